@@ -4,8 +4,9 @@
 //! options ─▶ discovery (each side) ─▶ topology ─▶ build and compare ─▶ plan ─▶ coverage
 //! ```
 //!
-//! A *unit* is what is built and applied in one piece. An *environment* is one cluster: units that are planned together.
-//! `run` takes a command through these steps.
+//! A *unit* is what is built and applied in one piece. An *environment* is one cluster: units that are planned
+//! together. A *side* is the repository at the *base* commit or at the *head*, which is the working tree. `run` takes a
+//! command through these steps.
 
 mod argo;
 mod build;

@@ -172,6 +172,24 @@ fn a_releases_values_from_a_secret_are_not_printed() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
+fn a_secrets_value_stays_hidden_when_the_release_repeats_it() {
+    require("kustomize");
+    require("helm");
+    let from = json!([{"kind": "Secret", "name": "vars", "valuesKey": "KEY"}]);
+    let release = helm_release("feed", "./chart")
+        .set("spec.valuesFrom", from)
+        .set("spec.values", json!({"key": "walrus"}));
+    let repo = bootstrapped(&release);
+    repo.chart("chart", "feed");
+    let template = service("feed", "v1").env("KEY", "{{ .Values.key | replace `a` `4` }}");
+    repo.put("chart/templates/service.yaml", template);
+    repo.put(VARIABLES, secret("vars", json!({"KEY": "key: walrus\n"})));
+    let rendered = repo.says("knplan render", 0);
+    assert!(rendered.contains("name: KEY") && !rendered.contains("w4lrus"));
+}
+
+#[test]
 #[ignore = "needs kustomize"]
 fn a_secret_that_passes_through_a_config_map_is_not_printed() {
     require("kustomize");

@@ -335,7 +335,7 @@ fn an_error_cannot_stop_the_second_plan_in_silence() {
         format!("{}  : [", service("broken", "v1")),
     );
     repo.put("knplan.yaml", "{failOn: [public], exclude: [prod]}");
-    assert_has(&repo.says(DIFF, 2), "under the base's knplan.yaml");
+    assert_has(&repo.says(DIFF, 2), "with the base's knplan.yaml");
 }
 
 #[test]
@@ -509,4 +509,16 @@ fn a_deleted_service_loses_its_url_even_if_knative_would_refuse_it() {
     let other = service("other", "v1");
     let repo = changed(&[refused, other.clone()], &[other]);
     assert_eq!(risks(&repo, DIFF), ["delete feed", "url-lost feed"]);
+}
+
+#[test]
+fn the_heads_fail_on_covers_an_environment_that_the_change_removes() {
+    let repo = Repo::new();
+    repo.put("a/feed.yaml", service("feed", "v1"));
+    repo.put("b/mail.yaml", service("mail", "v1"));
+    let first = "environments:\n- {name: a, paths: [a]}\n";
+    repo.put("knplan.yaml", format!("{first}- {{name: b, paths: [b]}}\n"));
+    repo.commit();
+    repo.put("knplan.yaml", format!("failOn: [delete]\n{first}"));
+    assert!(repo.says(DIFF, 4).contains("`delete`"));
 }

@@ -496,3 +496,34 @@ fn a_link_on_the_way_to_a_source_is_planned() {
         [json!({"file": "live", "state": "planned"})]
     );
 }
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs helm"]
+fn values_behind_a_link_are_read_on_each_side() {
+    require("helm");
+    let repo = Repo::new();
+    let remote = json!({"name": "knative-serving", "version": "1.0.0", "repository": "https://charts.invalid"});
+    repo.empty_chart("chart", json!([remote]));
+    repo.put("shared.yaml", "knative-serving:\n  domain: a.example\n");
+    repo.sh("ln -sf ../shared.yaml chart/values.yaml");
+    repo.commit();
+    repo.edit("shared.yaml", "a.example", "b.example");
+    let report = repo.says(&format!("{DIFF} --offline"), 1);
+    assert!(report.contains("not planned"), "{report}");
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn an_edit_of_a_chart_that_nests_without_end_is_not_planned() {
+    require("helm");
+    let repo = Repo::new();
+    repo.empty_chart("chart", json!([]));
+    let template = "chart/templates/next.yaml.tpl";
+    repo.put(template, application("{{ .Release.Name }}x", "chart"));
+    repo.put("argo/first.yaml", application("first", "chart"));
+    repo.put("plain/feed.yaml", service("feed", "v1"));
+    repo.commit();
+    repo.put(template, repo.read(template) + "# edited\n");
+    assert!(repo.says(DIFF, 1).contains("levels of nesting"));
+}

@@ -152,7 +152,7 @@ fn update(
         return output.cannot_run(&[error]);
     }
     let mut edits = folder.edits(wanted);
-    if let Some(error) = unbuilt_unit_error(&edits, &plans.gaps) {
+    if let Some(error) = unbuilt_unit_error(&edits, &plans.incomplete) {
         return output.cannot_run(&[error]);
     }
     edits.extend(

@@ -80,9 +80,9 @@ fn locate(source: &Source, declared: &mut Declared) -> Expanded<Revision> {
     }
     let destination = &context.object.body["spec"]["destination"];
     let part = object! { source: source.written, destination: destination, referenced: referenced };
-    let item = context.unplanned(&part, paths, "", PIPE_REMEDY);
+    let item = context.unplanned(&part, paths, &why.reason(context), PIPE_REMEDY);
     declared.claimed.extend_from_slice(&item.inputs);
-    Err(why.explain(item, &spec.path, context, declared))
+    Err(why.complete(item, &spec.path, context, declared))
 }
 
 fn add_unit(written: Source, revision: &Revision, declared: &mut Declared) {
@@ -117,7 +117,7 @@ fn add_unit(written: Source, revision: &Revision, declared: &mut Declared) {
         Recipe::impossible(reason, help)
     } else if let Err(cause) = &overridden {
         let reason = format!("Argo CD cannot read the overrides of the {application} in {cause}");
-        Recipe::refused(reason, cause.clone(), "correct the file, or remove it")
+        Recipe::impossible_because(reason, cause.clone(), "correct the file, or remove it")
     } else {
         recipe(&source, declared)
     };

@@ -74,13 +74,12 @@ fn helm_recipe(source: &Source, options: &Helm) -> Result<HelmRecipe, String> {
 
     let arguments = &mut recipe.arguments;
     for parameter in &options.parameters {
-        let kind = if parameter.force_string {
-            "-string"
-        } else {
-            ""
+        let flag = match parameter.force_string {
+            true => "--set-string",
+            false => "--set",
         };
         let value = escape_commas(&source.with_variables(&parameter.value));
-        arguments.push(format!("--set{kind}={}={value}", parameter.name));
+        arguments.push(format!("{flag}={}={value}", parameter.name));
     }
     arguments.extend(non_empty(&options.kube_version).map(|it| format!("--kube-version={it}")));
     for api in &options.api_versions {
@@ -115,8 +114,10 @@ fn resolve(source: &Source, entry: &str) -> Result<(Files, String), String> {
 
 /// The tree of a `$ref` source, in which `file` is looked up. None unless that source is this repository.
 pub(super) fn tree_of(source: &ApplicationSource, file: &str, context: &Context) -> Option<Files> {
-    let is_here = context.is_here(&source.repo_url, fixed_folder(path::parent(file)));
-    Some(is_here.then(|| source.revision(context))??.files)
+    if !context.is_here(&source.repo_url, fixed_folder(path::parent(file))) {
+        return None;
+    }
+    Some(source.revision(context)?.files)
 }
 
 /// A build copies its files from one tree, the chart's. A values file from another revision is passed as text if it

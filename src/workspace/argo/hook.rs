@@ -6,6 +6,10 @@ use crate::value::Value;
 
 const HOOK: &str = "argocd.argoproj.io/hook";
 const HELM_HOOK: &str = "helm.sh/hook";
+const DELETE_POLICIES: [&str; 2] = [
+    "argocd.argoproj.io/hook-delete-policy",
+    "helm.sh/hook-delete-policy",
+];
 const ARGO_TYPES: [&str; 7] = [
     "PreSync",
     "Sync",
@@ -48,7 +52,7 @@ impl<'a> Hook<'a> {
 
     /// Whether Argo CD deletes it before or after each run, so that it is never updated.
     pub(crate) fn is_recreated(&self) -> bool {
-        let lists = [HOOK, HELM_HOOK].map(|it| &self.annotations[&*format!("{it}-delete-policy")]);
+        let lists = DELETE_POLICIES.map(|key| &self.annotations[key]);
         let mut policies = lists.into_iter().flat_map(items).peekable();
         policies.peek().is_none() || policies.any(|it| !matches!(it, "HookFailed" | "hook-failed"))
     }

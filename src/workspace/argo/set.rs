@@ -139,7 +139,7 @@ fn unplanned(skipped: &Skipped, repository: &ThisRepository) -> Unplanned {
         paths.extend(paths_of(&template, context));
     }
     // A generator's own template is merged over the ApplicationSet's, so it may have only a part of a source.
-    for generator in generators.iter().flat_map(|it| it.children()) {
+    for (_, generator) in generators.iter().flat_map(|it| it.map().iter()) {
         for template in with_each_folder(&generator["template"]["spec"], &folders) {
             paths.extend(PathPatterns::of(&template));
         }

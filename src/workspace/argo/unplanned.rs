@@ -55,7 +55,8 @@ pub(super) fn check_filled_in(application: &Application, context: &Context) -> E
     let inline = sources.iter().flat_map(|it| &it.helm).map(|it| &*it.values);
     fields.extend(inline.filter(|it| has_placeholder(it) && yaml::read_value(it).is_err()));
     let is_generated = metadata.owner("ApplicationSet").is_some();
-    // Argo CD's own variables do not count. Nor does a `{{` that an ApplicationSet has left, since no tool runs after it.
+    // Argo CD's own variables do not count. Nor does a `{{` that an ApplicationSet has left, since no tool runs after
+    // it.
     let is_from_argo_cd =
         |it: &str| it.contains("ARGOCD_") || (is_generated && it.starts_with("{{"));
     let written = &context.object.body["spec"];
@@ -89,7 +90,8 @@ pub(super) fn check_filled_in(application: &Application, context: &Context) -> E
     Err(context.unplanned(written, paths, &reason, remedy).into())
 }
 
-/// The paths of this repository in the `spec` of an Application or of a template, in which any field may be a placeholder.
+/// The paths of this repository in the `spec` of an Application or of a template, in which any field may be a
+/// placeholder.
 pub(super) fn paths_of(spec: &Value, context: &Context) -> PathPatterns {
     let may_be_here = |source: &Value| {
         let (url, folder) = (source["repoURL"].str(), to_glob(source["path"].str()));

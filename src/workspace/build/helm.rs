@@ -123,7 +123,8 @@ fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
     let mut written = 0;
     let mut location_of = |values: &Values| -> io::Result<PathBuf> {
         written += 1;
-        // A file is copied too, since it may be the `values.yaml` that is emptied below, and Helm splits a path at a comma.
+        // A file is copied too, since it may be the `values.yaml` that is emptied below, and Helm splits a path at a
+        // comma.
         let content = match values {
             Values::Text(text) => text.clone().into_bytes(),
             Values::File(file) if recipe.drops_default_values || file.contains([',', '"']) => {

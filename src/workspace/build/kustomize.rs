@@ -277,7 +277,7 @@ fn malformed_file(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Option
     let mut named = graph.resources().filter(is_named);
     let (file, error) = named.find_map(|file| Some((file, files.syntax_error(file)?)))?;
     let what = format!("kustomize cannot read {}", files.relative_path(file));
-    let place = Some(error.place.clone()?);
+    let place = error.place.clone();
     if files.text(file).contains("Secret") {
         let failure = BuildFailure::of(&what, "it is not YAML", "fix this line");
         return Some(failure.at(place.map(Place::unquoted)));

@@ -76,11 +76,9 @@ impl<'a> LocalEdits<'a> {
         self.create_instead_of_merging(body);
         let mut settings = Vec::new();
         for key in ["patchesStrategicMerge", "patches"] {
+            let entries = member.body[key].items().iter();
             // A patch with a target may match nothing.
-            for entry in member.body[key]
-                .children()
-                .filter(|it| !it["target"].exists())
-            {
+            for entry in entries.filter(|it| !it["target"].exists()) {
                 settings.extend(self.drop_patches_without_object(member, body, key, entry));
             }
         }
@@ -106,8 +104,8 @@ impl<'a> LocalEdits<'a> {
         }
     }
 
-    /// Returns the dropped patches to Knative's ConfigMaps. Such a patch has all the keys that differ from the defaults,
-    /// so it can replace that ConfigMap.
+    /// Returns the dropped patches to Knative's ConfigMaps. Such a patch has all the keys that differ from the
+    /// defaults, so it can replace that ConfigMap.
     fn drop_patches_without_object(
         &mut self,
         member: &Member,

@@ -32,8 +32,8 @@ pub(super) enum Seed {
 /// Each replacement starts with one of these, or is a plain function.
 const MARKS: [&str; 3] = ["printf `%.[2]*[1]s`", "(toDate `", "(print `"];
 
-/// Text to put in the place of a function's name, which takes the same arguments. None if its result is always the same.
-/// It has no quotes, since it may be inside a YAML string that goes to `tpl`.
+/// Text to put in the place of a function's name, which takes the same arguments. None if its result is always the
+/// same. It has no quotes, since it may be inside a YAML string that goes to `tpl`.
 fn replacement(function: &str, seed: Seed) -> Option<String> {
     static NOW: LazyLock<String> = LazyLock::new(|| {
         let elapsed = UNIX_EPOCH.elapsed().unwrap_or_default();

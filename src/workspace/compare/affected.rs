@@ -153,12 +153,12 @@ impl AffectedPart {
             }
             _ => self.namespaces.extend([manifest.namespace.to_string()]),
         }
-        let is_on_every_path = match manifest.kind() {
+        let affects_all_traffic = match manifest.kind() {
             Some(Kind::Namespace) => is_infrastructure(manifest.name()),
             _ => is_traffic_policy(manifest) && is_infrastructure(&manifest.namespace),
         };
         self.is_everything |=
-            may_be_settings(manifest) || is_cluster_object(manifest) || is_on_every_path;
+            may_be_settings(manifest) || is_cluster_object(manifest) || affects_all_traffic;
         self.namespaces.extend(delivered_namespaces(manifest));
     }
 

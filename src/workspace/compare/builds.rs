@@ -255,7 +255,9 @@ fn lacking_values(
     if base.objects().any(is_source) && !base.objects().any(undeployable::is_unfilled) {
         return None;
     }
-    (base.manifests, base.diagnostics, head.diagnostics) = Default::default();
+    base.manifests.clear();
+    base.diagnostics.clear();
+    head.diagnostics.clear();
     head.left_out = std::mem::take(&mut head.manifests);
     let name = &unit.name;
     let reason = format!("the defaults of the chart {name} leave an image or a name empty");

@@ -48,8 +48,9 @@ pub(super) fn outside(
     callers
 }
 
-/// The head's objects of the `callers` of a cluster that had the manifests `earlier`. An environment that has one of the
-/// same Services is another cluster, or else it serves the host from now on.
+/// The head's objects of the `callers` of a cluster that had the manifests `earlier`. A caller is left out if its own
+/// environment has a Service of one of those names, since it then calls that one, or if another unit now serves the
+/// name.
 pub(super) fn objects(pairs: &[Pair], callers: &[usize], earlier: &[Manifest]) -> Vec<Manifest> {
     let sources = earlier.iter().filter(|it| is_source(it));
     let names: BTreeSet<&str> = sources.map(Manifest::name).collect();

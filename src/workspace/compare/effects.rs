@@ -217,11 +217,11 @@ fn misplaced_settings(pairs: &[Pair]) -> Vec<Unplanned> {
 /// By default Flux builds a chart again only when its version changes.
 fn stale_chart(earlier: &Unit, unit: &Unit, edited: &[&str]) -> Option<Diagnostic> {
     let declaration = unit.declaration()?;
-    let version = declaration.awaited_version.as_ref()?;
+    let version = declaration.chart_version.as_ref()?;
     let (before, after) = (earlier.recipe.helm()?, unit.recipe.helm()?);
     let has_other_files =
         !earlier.inputs.paths().eq(unit.inputs.paths()) && before.values == after.values;
-    let is_same_version = earlier.declaration()?.awaited_version.as_ref() == Some(version);
+    let is_same_version = earlier.declaration()?.chart_version.as_ref() == Some(version);
     if before.chart != after.chart || !is_same_version || (edited.is_empty() && !has_other_files) {
         return None;
     }

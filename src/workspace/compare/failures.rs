@@ -4,7 +4,7 @@
 //! |---|---|
 //! | needs `--trust` | not planned |
 //! | was asked for by name | an error |
-//! | built at the base | an error, unless it has no sign of Knative and knplan guessed at how it is built |
+//! | had no build error at the base | an error, unless it has no sign of Knative and knplan guessed at how it is built |
 //! | failed at the base too, is new or is removed | not planned |
 
 use std::collections::BTreeSet;
@@ -23,7 +23,8 @@ use crate::workspace::unit::Unit;
 use crate::workspace::unplanned::{Report, Unplanned};
 
 pub(super) const CHECK_CLUSTER_REMEDY: &str = "check in the cluster what it had deployed";
-/// Returns what is not planned. The errors and the gaps go to `compared`.
+
+/// Returns what is not planned. The errors and the incomplete units go to `compared`.
 pub(super) fn report(pairs: &[Pair], scope: &Scope, compared: &mut Compared) -> Vec<Unplanned> {
     let has_knative = pairs.iter().any(Pair::shows_knative);
     let is_buildable =
@@ -37,7 +38,7 @@ pub(super) fn report(pairs: &[Pair], scope: &Scope, compared: &mut Compared) -> 
         if pair.head.is_none() {
             compared.diagnostics.extend(unreadable_declaration(unit));
         } else if !is_buildable(&pair) || (pair.is_partial() && remotes::may_hold_knative(unit)) {
-            compared.gaps.push(IncompleteUnit::of(unit));
+            compared.incomplete.push(IncompleteUnit::of(unit));
         }
         let item = match &pair.state {
             State::Built(_) => None,
@@ -49,7 +50,7 @@ pub(super) fn report(pairs: &[Pair], scope: &Scope, compared: &mut Compared) -> 
             }
             State::Failed(failure) if is_error(pair, failure, scope, has_knative) => {
                 broken.push((pair, &failure.cause));
-                // It is recorded too, since a hook may turn an earlier commit's error into a warning.
+                // It is recorded too, since the pre-commit hook may turn an earlier commit's error into a warning.
                 not_planned(pair, failure, scope, has_knative).map(|it| it.report(Report::Never))
             }
             State::Failed(failure) => not_planned(pair, failure, scope, has_knative),
@@ -188,32 +189,24 @@ fn unreadable_declaration(unit: &Unit) -> Option<Diagnostic> {
 
 /// One mistake in a file that many units share is one error, which names their environments.
 fn errors(broken: &[(&Pair, &BuildFailure)]) -> Vec<Diagnostic> {
-    let mut errors: Vec<Diagnostic> = Vec::new();
-    // For each error, its cause and the files of the first unit that has it.
-    let mut causes: Vec<(&str, BTreeSet<&String>)> = Vec::new();
-    for (pair, failure) in broken {
+    let mut groups: Vec<(&Pair, &BuildFailure, BTreeSet<String>)> = Vec::new();
+    for &(pair, failure) in broken {
         let inputs = &pair.unit().inputs;
-        let files = BTreeSet::from_iter(inputs.files.keys().chain(&inputs.missing));
-        let mut earlier = causes.iter();
-        let same =
-            earlier.position(|(it, others)| *it == failure.cause && !files.is_disjoint(others));
-        let position = same.unwrap_or_else(|| {
-            let mut error = failure.error();
-            error.place = place_of(pair.unit(), failure);
-            errors.push(error);
-            causes.push((&failure.cause, files));
-            errors.len() - 1
-        });
-        errors[position]
-            .environments
-            .extend(pair.environment.clone());
-    }
-    for names in errors.iter_mut().map(|it| &mut it.environments) {
-        names.sort();
-        names.dedup();
-        if names.len() == 1 {
-            names.clear();
+        let is_shared = |file: &String| inputs.has(file) || inputs.missing.contains(file);
+        let mut same_cause = groups.iter_mut().filter(|it| it.1.cause == failure.cause);
+        match same_cause.find(|(first, ..)| first.inputs().iter().any(is_shared)) {
+            Some((.., environments)) => environments.extend(pair.environment.clone()),
+            None => groups.push((pair, failure, BTreeSet::from_iter(pair.environment.clone()))),
         }
+    }
+    let mut errors = Vec::new();
+    for (pair, failure, environments) in groups {
+        let mut error = failure.error();
+        error.place = place_of(pair.unit(), failure);
+        if environments.len() > 1 {
+            error.environments = Vec::from_iter(environments);
+        }
+        errors.push(error);
     }
     errors
 }

@@ -40,7 +40,7 @@ pub(super) struct Scope<'a> {
     pub only: Option<&'a str>,
     /// Whether everything is planned as one cluster, because it is compared with one cluster.
     pub is_one_cluster: bool,
-    /// Whether the Knative release or `--config` has changed, which may affect every object.
+    /// Whether `--config`, the release or another option about the cluster has changed.
     pub affects_everything: bool,
     /// Whether settings were given, so that there is no need to guess at any.
     pub has_settings: bool,
@@ -50,7 +50,7 @@ pub(super) struct Scope<'a> {
     /// Whether there is a dump of the cluster. It may have Services that are in no unit.
     pub has_dump: bool,
     pub is_offline: bool,
-    /// Without a base: only what has changed since this is planned.
+    /// For a run without a base that plans only what has changed since a commit.
     pub earlier: Option<&'a Earlier<'a>>,
 }
 
@@ -72,7 +72,7 @@ pub(super) struct Compared {
     /// An error among them stops the run.
     pub diagnostics: Vec<Diagnostic>,
     /// The units whose objects are not all known.
-    pub gaps: Vec<IncompleteUnit>,
+    pub incomplete: Vec<IncompleteUnit>,
     /// With `Scope::earlier`, the part of each environment that is planned.
     pub affected: Vec<(Option<String>, AffectedPart)>,
 }

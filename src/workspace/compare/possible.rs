@@ -1,5 +1,5 @@
-//! Builds what may be deployed but is not planned, to see whether it is affected by changed files that the plan does
-//! not account for.
+//! Some charts and overlays may also be deployed in ways that are not planned. This builds them, to see whether a
+//! changed file alters them.
 
 use std::collections::BTreeSet;
 

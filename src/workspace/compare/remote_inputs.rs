@@ -72,7 +72,7 @@ impl RemoteInputs {
             // Where the entry gives a range of versions, the lock file picks one.
             let lock = remote.file.trim_end_matches("yaml").to_owned() + "lock";
             let locked = files.value(&lock);
-            let entries = locked["dependencies"].children();
+            let entries = locked["dependencies"].items().iter();
             let own = entries.filter(|it| it["name"] == remote.entry["name"]);
             inputs.content.extend(own.map(|it| it["version"].clone()));
             inputs.files.push(lock);
@@ -162,7 +162,7 @@ impl RemoteInputs {
     ) {
         let written = graph.objects(files);
         let local = BTreeSet::from_iter(written.iter().map(|it| (it.kind_name(), it.name())));
-        for member in editors(graph, remote) {
+        for member in modifying_members(graph, remote) {
             let mut edits = member.body.clone();
             for key in RESOURCE_KEYS.into_iter().chain(["apiVersion", "kind"]) {
                 edits.remove(key);
@@ -188,7 +188,7 @@ impl RemoteInputs {
         }
     }
 
-    /// A patch counts unless all that it names is `local`, by kind and name.
+    /// Ignores a patch whose target is one of the `local` objects, which are given by kind and name.
     fn add_patch(
         &mut self,
         files: &Files,
@@ -205,8 +205,8 @@ impl RemoteInputs {
                 false => (patch["kind"].str(), patch["metadata"]["name"].str()),
             };
             let fits = |it: &&Manifest| it.kind_name() == kind;
-            // A patch of a remote `config-*` ConfigMap is built in place of that ConfigMap, unless the patch has a
-            // target.
+            // When the remote base is skipped, a patch of one of its `config-*` ConfigMaps is output as the ConfigMap
+            // itself, unless the patch has a target.
             let is_built = built.iter().filter(fits).any(|it| it.name() == name);
             let is_local = local.contains(&(kind, name)) || (is_built && !target.exists());
             if is_local || UNPLANNED_KINDS.contains(&kind) {
@@ -223,7 +223,7 @@ impl RemoteInputs {
 }
 
 /// The kustomization that lists a remote part, those that include it, and the components.
-fn editors<'a>(graph: &'a KustomizeGraph, remote: &Remote) -> Vec<&'a Member> {
+fn modifying_members<'a>(graph: &'a KustomizeGraph, remote: &Remote) -> Vec<&'a Member> {
     let lists_it = |it: &&Member| {
         it.file == remote.file || (remote.is_dependency() && it.body["helmCharts"].exists())
     };

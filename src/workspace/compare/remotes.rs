@@ -53,7 +53,7 @@ pub(super) fn any_shows_knative(unit: &Unit) -> bool {
 
 /// Fetching is slow, so it is done only if there is a sign of Knative, or if a remote part may be what changed. If no
 /// file of the repository has a Service, all the Services may be in remote bases.
-pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool, has_sources: bool) -> bool {
+pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool, has_services: bool) -> bool {
     if pair.shows_knative() || pair.unit().is_named() {
         return true;
     }
@@ -63,7 +63,7 @@ pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool, has_sources: bool)
         return pair.is_changed
             && (has_remote_base || have_changed(pair) || pair.units().any(any_shows_knative));
     }
-    has_remote_base && !has_sources
+    has_remote_base && !has_services
 }
 
 /// Whether the head fetches from a place that the base did not, and not just another version.
@@ -127,7 +127,8 @@ fn is_a_component(unit: &Unit, remote: &Remote) -> bool {
     body["components"].items().contains(&remote.entry)
 }
 
-/// Whether a unit is meant to have Knative objects. Templates that its values switch off do not say so.
+/// Whether a unit is meant to have Knative objects. For a chart a mention of Knative's API does not count,
+/// since its values may switch that template off.
 fn expects_knative(unit: &Unit, inputs: &RemoteInputs) -> bool {
     unit.is_named()
         || unit.namespace == SYSTEM_NAMESPACE

@@ -20,7 +20,7 @@ type Name = Option<String>;
 
 pub(crate) struct Since<'a> {
     pub commit: &'a Tree,
-    /// The namespaces of an environment whose saved results have been edited. None if it has no saved results.
+    /// The namespaces of an environment whose snapshot files were edited. None if it has no snapshot.
     pub edited: &'a (dyn Fn(Option<&str>) -> Option<BTreeSet<String>> + Sync),
 }
 
@@ -156,8 +156,8 @@ impl<'a> Earlier<'a> {
                 Vec::from_iter(shared.map(|it| identity(&side.pairs[*it])))
             });
             // Which of several shared units an environment uses depends on all of its own units.
-            let is_choosing = after.len() > 1 && !part.namespaces.is_empty();
-            part.is_everything |= before != after || is_choosing;
+            let may_use_another = after.len() > 1 && !part.namespaces.is_empty();
+            part.is_everything |= before != after || may_use_another;
         }
         affected
     }

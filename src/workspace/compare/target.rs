@@ -42,7 +42,10 @@ pub(super) fn assemble(
     for (name, own) in by_environment(pairs, is_planned) {
         let mut own = Vec::from_iter(own.into_iter().map(|it| &pairs[it]));
         let taken = sharing.take(&name, &own, pairs);
-        let conflicting = (!scope.is_one_cluster).then(|| take_conflicting(&mut own));
+        let conflicting = match scope.is_one_cluster {
+            true => Vec::new(),
+            false => take_conflicting(&mut own),
+        };
         let mut target = Target::of(name.clone(), &own, taken.manifests);
         target.unseen = holders.unseen_by(&name, &own, &taken.from, &target.sides[1].manifests);
         let diagnostics = &mut target.sides[1].diagnostics;
@@ -62,11 +65,7 @@ pub(super) fn assemble(
         shown_elsewhere.extend(taken.from);
 
         let mut separate = Vec::new();
-        for (pair, assumption) in conflicting
-            .into_iter()
-            .flatten()
-            .filter(|it| it.0.is_chosen)
-        {
+        for (pair, assumption) in conflicting.into_iter().filter(|it| it.0.is_chosen) {
             let settings = [0, 1].map(|side| settings_among(target.sides[side].manifests.iter()));
             let name = path::join(name.as_deref().unwrap_or_default(), &pair.unit().name);
             let mut target = Target::of(Some(name), &[pair], settings);
@@ -81,12 +80,9 @@ pub(super) fn assemble(
 
     // A folder that only holds shared settings is not a cluster of its own.
     let is_shared = |it: &usize| shown_elsewhere.contains(it) && !pairs[*it].is_declared();
-    let with_knative = by_environment(pairs, Pair::holds_knative);
-    targets.retain(|it| {
-        !with_knative
-            .get(&it.name)
-            .is_some_and(|own| own.iter().all(is_shared))
-    });
+    let mut only_shared = by_environment(pairs, Pair::holds_knative);
+    only_shared.retain(|_, own| own.iter().all(is_shared));
+    targets.retain(|it| !only_shared.contains_key(&it.name));
     targets
 }
 

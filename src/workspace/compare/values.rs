@@ -92,10 +92,13 @@ fn may_be_values(Side { files, .. }: &Side, file: &str, unit: &Unit) -> bool {
     if owner.is_some_and(|owner| owner != chart) {
         return false;
     }
-    let (values, defaults) = (files.value(file), files.default_values(chart));
+    let values = files.value(file);
+    if values.map().is_empty() || values["apiVersion"].exists() {
+        return false;
+    }
+    let defaults = files.default_values(chart);
     let is_inside = owner.is_some() && (!chart.is_empty() || file.contains("values"));
-    let has_its_keys = values.map().keys().all(|key| defaults.map().contains(key));
-    !values.map().is_empty() && !values["apiVersion"].exists() && (is_inside || has_its_keys)
+    is_inside || values.map().keys().all(|key| defaults.map().contains(key))
 }
 
 /// Whether skaffold's or Fleet's options name both a file and a chart.

@@ -46,7 +46,7 @@ pub(crate) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
     if !without_knative.is_empty() {
         let files = count(without_knative.len(), "file");
         let message =
-            files + " with no sign of Knative cannot be looked at in full; `knplan list` says why";
+            files + " with no sign of Knative could not be fully checked; `knplan list` says why";
         diagnostics.push(Diagnostic::note(Code::NotPlanned, message));
     }
     diagnostics

@@ -175,20 +175,22 @@ fn causes<'a>(
     compared: &Compared,
     changed: &'a BTreeSet<String>,
 ) -> BTreeSet<&'a str> {
-    let file = &item.files[0];
-    let has_its_file = |unit: &Unit| unit.declared_in == *file || unit.inputs.has(file);
-    let mut causes = item.among(changed);
-    for is_cause in [&has_its_file as &dyn Fn(&Unit) -> bool, &|it| {
-        it.hints.declares_units
-    }] {
-        if causes.is_empty() {
-            let pairs = compared.pairs.iter().filter(|pair| pair.is_changed);
-            let units = pairs.flat_map(Pair::units).filter(|it| is_cause(it));
-            let files = units.flat_map(|unit| unit.inputs.files.keys().chain([&unit.declared_in]));
-            causes.extend(files.filter_map(|it| changed.get(it)).map(String::as_str));
-        }
+    let own = item.among(changed);
+    if !own.is_empty() {
+        return own;
     }
-    causes
+    let inputs_of = |is_cause: &dyn Fn(&&Unit) -> bool| {
+        let pairs = compared.pairs.iter().filter(|pair| pair.is_changed);
+        let units = pairs.flat_map(Pair::units).filter(is_cause);
+        let files = units.flat_map(|unit| unit.inputs.files.keys().chain([&unit.declared_in]));
+        BTreeSet::from_iter(files.filter_map(|it| changed.get(it)).map(String::as_str))
+    };
+    let file = &item.files[0];
+    let of_generators = inputs_of(&|it| it.declared_in == *file || it.inputs.has(file));
+    if !of_generators.is_empty() {
+        return of_generators;
+    }
+    inputs_of(&|it| it.hints.declares_units)
 }
 
 /// For a changed file that no other item covers: an item if the base's or the head's version has Knative content that

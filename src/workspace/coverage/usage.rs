@@ -40,7 +40,8 @@ impl Usage {
                     continue;
                 };
                 for (file, version) in &unit.inputs.files {
-                    // A unit that is pinned to a tag reads another commit's version, and Argo CD or Flux may skip the file.
+                    // A unit that is pinned to a tag reads another commit's version, and Argo CD or Flux may skip the
+                    // file.
                     if changed.contains(file)
                         && *version == side.files.tree.version(file)
                         && (pair.is_changed || !side.discovery.excluded_by_tool.contains(file))

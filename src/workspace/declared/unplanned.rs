@@ -3,7 +3,7 @@
 use super::resolver::normalize_url;
 use super::{Context, Declared};
 use crate::diagnostic::quote;
-use crate::input::is_knative_address;
+use crate::input::{is_knative_address, path};
 use crate::value::Value;
 use crate::workspace::inputs::{Files, PathPatterns, files_deployed_from, in_spec};
 use crate::workspace::unplanned::{Change, Unplanned};
@@ -24,30 +24,34 @@ impl Unavailable {
         Self::Remote(format!("from another repository, {url}"))
     }
 
-    /// Completes `item` for a source with this path.
-    pub(crate) fn explain(
+    pub(crate) fn reason(&self, context: &Context) -> String {
+        let what = match self {
+            Self::Remote(what) => what,
+            Self::Revision(name) => &format!(
+                "the revision {}, which this clone does not have",
+                quote(name)
+            ),
+        };
+        format!("{} deploys {what}", context.object.title())
+    }
+
+    /// Adds to `item` what depends on the reason. `folder` is the source's path.
+    pub(crate) fn complete(
         self,
         mut item: Unplanned,
         folder: &str,
         context: &Context,
         declared: &mut Declared,
     ) -> Box<Unplanned> {
-        let what = match self {
-            Self::Remote(what) => {
-                item.remote = Some(context.object.name().to_owned());
-                what
-            }
-            Self::Revision(name) => {
-                item.remedy = "run `git fetch --tags`".into();
-                item.is_about_knative = context.folder_mentions_knative(folder);
-                declared
-                    .claimed
-                    .extend(files_deployed_from(context.files, folder));
-                let name = quote(&name);
-                format!("the revision {name}, which this clone does not have")
-            }
-        };
-        item.reason = format!("{} deploys {what}", context.object.title());
+        if let Self::Revision(_) = self {
+            item.remedy = "run `git fetch --tags`".into();
+            item.is_about_knative = context.folder_mentions_knative(folder);
+            declared
+                .claimed
+                .extend(files_deployed_from(context.files, folder));
+        } else {
+            item.remote = Some(context.object.name().to_owned());
+        }
         Box::new(item)
     }
 }
@@ -58,7 +62,10 @@ impl Unplanned {
         self.paths = PathPatterns::of_text(&files.text(&self.files[0]));
         let (inputs, has_knative) = self.paths.inputs(files);
         self.inputs.extend(inputs);
-        let has_knative_name = self.paths.folders.iter().any(|it| is_knative_address(it));
+        let folders = &self.paths.folders;
+        self.is_generic_template =
+            !path::is_manifest(&self.files[0]) && folders.iter().all(|it| it.contains('*'));
+        let has_knative_name = folders.iter().any(|it| is_knative_address(it));
         self.about_knative(has_knative || has_knative_name)
     }
 

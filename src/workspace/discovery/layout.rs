@@ -106,7 +106,7 @@ pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
     }
     // A kustomization that only a component includes looked top-level above, because components were skipped. It shows
     // now as an input of another unit.
-    units.retain(|unit| readers.get(&unit.declared_in) <= Some(&1));
+    units.retain(|unit| readers.get(&unit.declared_in).is_none_or(|it| *it == 1));
     units
 }
 

@@ -40,7 +40,7 @@ pub(super) fn discover(
     gitops::leave_out_unplanned(&mut search);
     for item in other_tools::unplanned(&search) {
         for release in helmfile::releases(files, &item.files[0]) {
-            possible::add_release(&mut search, &release, &item);
+            possible::add_release(&mut search, &release, item.clone());
         }
         search.found.unplanned.push(item);
     }

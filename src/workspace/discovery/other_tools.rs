@@ -12,6 +12,12 @@ use crate::workspace::inputs::{Files, jsonnet_imports};
 use crate::workspace::unit::Unit;
 use crate::workspace::unplanned::{BUILD_REMEDY, Change, Report, Unplanned};
 
+const FLEET_KEYS: [&str; 4] = [
+    "helm",
+    "kustomize",
+    "targetCustomizations",
+    "defaultNamespace",
+];
 pub(super) fn unplanned(search: &Search) -> Vec<Unplanned> {
     let (files, units) = (search.files, search.found.units.iter());
     let charts = units.filter(|unit| unit.is_undeclared_chart() && unit.shows_knative());
@@ -153,8 +159,9 @@ fn knative_folder(search: &Search, folders: &[&str]) -> Option<String> {
 /// Rancher's Fleet deploys the folder that the file is in, or a chart that it names.
 fn for_fleet(search: &Search, file: &str) -> Option<Unplanned> {
     let options = search.files.value(file);
-    let keys = "helm kustomize targetCustomizations defaultNamespace";
-    keys.split(' ').find(|key| options.map().contains(key))?;
+    if !FLEET_KEYS.iter().any(|key| options.map().contains(key)) {
+        return None;
+    }
     let own = path::parent(file);
     let chart = path::join(own, options["helm"]["chart"].str());
     let folder = knative_folder(search, &[&chart, own])?;

@@ -11,7 +11,7 @@ use crate::workspace::inputs::{
 };
 use crate::workspace::stages::{PRODUCTION, are_different, stages_in};
 use crate::workspace::unit::{Recipe, Unit, Values};
-use crate::workspace::unplanned::{Change, Unplanned};
+use crate::workspace::unplanned::Unplanned;
 
 /// A deployment that is not planned, though its files are planned as a part of something else. That plan may hide an
 /// edit: a chart's defaults may switch off the Service that a release switches on.
@@ -40,10 +40,10 @@ const LIST_REMEDY: &str =
     "to say what is installed with which values, list the environments in knplan.yaml";
 
 /// Adds one for each chart that a release which cannot be planned may install.
-pub(super) fn add_release(search: &mut Search, paths: &PathPatterns, item: &Unplanned) {
+pub(super) fn add_release(search: &mut Search, paths: &PathPatterns, mut item: Unplanned) {
     let (files, inline) = (search.files, &paths.inline);
-    let mut item = item.clone();
-    (item.change, item.is_part) = (Change::Inputs, false);
+    // Each chart gets a copy of the item, and its own inputs later.
+    (item.inputs, item.paths) = (Vec::new(), PathPatterns::default());
     let basis = match inline.is_partial || paths.files.iter().any(|it| it == "*") {
         true => Basis::UnknownValues,
         false => Basis::Declared,
@@ -80,10 +80,11 @@ pub(super) fn add_charts(search: &mut Search, units: &[Unit]) {
         .unclaimed
         .iter()
         .filter(|it| variant_name(it).is_some());
-    for folder in BTreeSet::from_iter(variants.map(|it| path::parent(it))) {
+    let folders = BTreeSet::from_iter(variants.map(|it| path::parent(it)));
+    for folder in folders.into_iter().filter(|it| search.files.is_chart(it)) {
         let mut all = search.found.units.iter().chain(units);
         let installer = all.find(|it| it.path == folder && it.is_chart());
-        if search.files.is_chart(folder) && installer.is_none_or(Unit::is_from_layout) {
+        if installer.is_none_or(Unit::is_from_layout) {
             let others = other_values(search, folder, installer.is_some());
             search.found.possible.extend(others);
         }

@@ -1,10 +1,11 @@
 //! Turns a HelmRelease whose chart is in this repository into a unit.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::canary::{scrambled, scrambled_values};
+use super::derived_secrets::{scrambled, scrambled_values};
 use super::kustomization::add_patches;
 use super::objects::{DataReference, HelmChartSpec, HelmRelease, HelmReleaseSpec, WithSpec};
 use super::source::{self, SourceRequest};
@@ -29,8 +30,8 @@ struct ReleaseParts<'a> {
     declared: &'a mut Declared,
     declaration: Declaration,
     recipe: HelmRecipe,
-    /// The same recipe, with the values that come from Secrets scrambled.
-    canary: HelmRecipe,
+    /// Each values file and `--set` argument that comes from a Secret, with its scrambled form.
+    scrambled: BTreeMap<String, String>,
     /// For the entries whose values cannot be read.
     unknown: Vec<Unplanned>,
 }
@@ -81,25 +82,24 @@ pub(super) fn expand(context: &Context, declared: &mut Declared) -> Expanded {
         .post_build
         .add_release(&recipe.release, namespace);
     if chart.reconcile_strategy != "Revision" {
-        declaration.awaited_version = Some(Chart::read(files, &folder).metadata["version"].clone());
+        declaration.chart_version = Some(Chart::read(files, &folder).metadata["version"].clone());
     }
     let mut parts = ReleaseParts {
         context,
         declared,
         declaration,
-        canary: recipe.clone(),
         recipe,
+        scrambled: BTreeMap::new(),
         unknown: Vec::new(),
     };
     for reference in &spec.values_from {
         parts.add_values_from(reference);
     }
     if let Some(values) = &spec.values {
-        let values = Values::Text(yaml::to_string(&values.0));
-        parts.canary.values.push(values.clone());
-        parts.recipe.values.push(values);
+        let text = yaml::to_string(&values.0);
+        parts.recipe.values.push(Values::Text(text));
     }
-    parts.declaration.canary = (parts.canary != parts.recipe).then_some(parts.canary);
+    parts.declaration.scrambled = parts.scrambled_recipe();
 
     let recipe = Recipe::Helm(parts.recipe);
     let mut unit = context.unit(files, recipe, written_path, Some(namespace));
@@ -136,12 +136,24 @@ pub(crate) fn mark_upgrade(base: &Unit, head: &mut Unit) {
     let is_changed = before != after
         || !base.inputs.is_same_as(&head.inputs)
         || earlier.post_build != later.post_build;
-    for recipe in later.canary.iter_mut().chain([after]) {
+    for recipe in later.scrambled.iter_mut().chain([after]) {
         recipe.is_upgrade |= is_same_release && is_changed;
     }
 }
 
 impl ReleaseParts<'_> {
+    /// A ConfigMap may repeat a Secret's text, so every occurrence is replaced.
+    fn scrambled_recipe(&self) -> Option<HelmRecipe> {
+        let mut recipe = self.recipe.clone();
+        let texts = recipe.values.iter_mut().filter_map(Values::text_mut);
+        for text in texts.chain(&mut recipe.arguments) {
+            if let Some(other) = self.scrambled.get(text) {
+                text.clone_from(other);
+            }
+        }
+        (recipe != self.recipe).then_some(recipe)
+    }
+
     /// Mirrors `ChartValuesFromReferences`.
     fn add_values_from(&mut self, reference: &DataReference) {
         let (name, post_build) = (reference.title(), &mut self.declaration.post_build);
@@ -153,14 +165,16 @@ impl ReleaseParts<'_> {
                 .missing_references
                 .insert(reference.name.clone());
         }
-        let (text, canary) = match referenced.as_ref().and_then(|it| it.data.get(key)) {
-            Some(DataValue::Plain(text)) => (text, text.clone()),
+        let argument = |text: &str| Some(assignment(target?, text, reference.literal));
+        let text = match referenced.as_ref().and_then(|it| it.data.get(key)) {
+            Some(DataValue::Plain(text)) => text,
             Some(DataValue::Secret(text)) => {
                 post_build.add_secret_values(target, text);
-                (
-                    text,
-                    target.map_or_else(|| scrambled_values(text), |_| scrambled(text)),
-                )
+                let arguments = argument(text).zip(argument(&scrambled(text)));
+                let (real, other) =
+                    arguments.unwrap_or_else(|| (text.clone(), scrambled_values(text)));
+                self.scrambled.insert(real, other);
+                text
             }
             Some(DataValue::Encrypted(ciphertext)) => {
                 let files = referenced.iter().flat_map(|it| it.files.clone()).collect();
@@ -176,13 +190,9 @@ impl ReleaseParts<'_> {
                 return self.add_unknown(what, &evidence, reference.candidate_files(self.context));
             }
         };
-        for (recipe, text) in [(&mut self.recipe, text), (&mut self.canary, &canary)] {
-            match target {
-                Some(target) => recipe
-                    .arguments
-                    .push(assignment(target, text, reference.literal)),
-                None => recipe.values.push(Values::Text(text.clone())),
-            }
+        match argument(text) {
+            Some(argument) => self.recipe.arguments.push(argument),
+            None => self.recipe.values.push(Values::Text(text.clone())),
         }
         let written = referenced.into_iter().flat_map(|it| it.written);
         self.declaration.overrides.splice(1..1, written);

@@ -54,7 +54,9 @@ pub(super) fn expand(context: &Context, declared: &mut Declared) -> Expanded {
     add_variables(&spec.post_build, &mut declaration, context, declared);
     if !resolved.is_folder_inside() {
         unit.inputs.missing.insert(resolved.path);
-    } else if let Some(recipe) = validation::of_kustomization(&unit, &source, &declaration) {
+    } else if let Some(recipe) =
+        validation::of_kustomization(&unit, &source, &declaration.post_build)
+    {
         unit.recipe = recipe;
     }
     declared.add_unit(unit, declaration, cluster, &source.revision, context);

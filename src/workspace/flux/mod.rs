@@ -1,6 +1,6 @@
 //! Finds the units that Flux's Kustomizations and HelmReleases deploy.
 
-mod canary;
+mod derived_secrets;
 mod envsubst;
 mod helm_release;
 mod instance;
@@ -18,7 +18,7 @@ use crate::api::codec::decode_field;
 use crate::kube::Manifest;
 use objects::KubeConfig;
 
-pub(crate) use canary::add_derived_secrets;
+pub(crate) use derived_secrets::add_derived_secrets;
 pub(crate) use helm_release::mark_upgrade;
 
 pub use objects::{HelmRelease, Kustomization};

@@ -70,8 +70,9 @@ impl SourceRequest<'_> {
 
         let is_artifact = is_published_from_here(reference, folder, context);
         let paths = (is_artifact || has_placeholder(&spec.url)).then(|| self.paths());
-        let item = self.unplanned(repository.as_ref(), paths.unwrap_or_default(), declared);
-        let mut item = why.explain(item, folder, context, declared);
+        let (paths, reason) = (paths.unwrap_or_default(), why.reason(context));
+        let item = self.unplanned(repository.as_ref(), paths, &reason, declared);
+        let mut item = why.complete(item, folder, context, declared);
         item.is_about_knative |=
             is_artifact || (repository.is_none() && is_knative_address(&reference.name));
         Err(item)
@@ -114,11 +115,11 @@ impl SourceRequest<'_> {
         paths
     }
 
-    /// The caller gives it its reason.
     fn unplanned(
         &self,
         repository: Option<&Manifest>,
         paths: PathPatterns,
+        reason: &str,
         declared: &mut Declared,
     ) -> Unplanned {
         let (context, object) = (self.context, self.context.object);
@@ -151,7 +152,7 @@ impl SourceRequest<'_> {
         };
         let remedy =
             "to check it, pipe the output of `flux build` or `helm template` to `knplan check -`";
-        let mut item = context.unplanned(&part, paths, "", remedy);
+        let mut item = context.unplanned(&part, paths, reason, remedy);
         item.inputs.extend(inputs);
         item
     }
@@ -196,8 +197,8 @@ impl Source {
         }
         // The strongest rules come first.
         let mut rules = rules.iter().filter(|(_, patterns)| !patterns.is_empty());
-        rules.find_map(|(folder, it)| last_match(it, &path::relative_from(folder, file)))
-            == Some(true)
+        let verdict = rules.find_map(|(at, it)| last_match(it, &path::relative_from(at, file)));
+        verdict.unwrap_or(false)
     }
 }
 

@@ -7,19 +7,23 @@ use crate::kube::{Kind, Manifest};
 use crate::value::FieldPath;
 use crate::workspace::inputs::inflates_charts;
 use crate::workspace::rendered::Hint;
-use crate::workspace::unit::{Declaration, PostBuild, Recipe, Unit};
+use crate::workspace::unit::{PostBuild, Recipe, Unit};
 
 /// A failing recipe, if Flux would refuse the whole Kustomization.
-pub(super) fn of_kustomization(unit: &Unit, source: &Source, of: &Declaration) -> Option<Recipe> {
+pub(super) fn of_kustomization(
+    unit: &Unit,
+    source: &Source,
+    post_build: &PostBuild,
+) -> Option<Recipe> {
     outside_sparse_checkout(unit, source)
         .or_else(|| ignored_input(unit, source))
         .or_else(|| inflated_chart(unit))
-        .or_else(|| bad_variable(unit, &of.post_build))
+        .or_else(|| bad_variable(unit, post_build))
 }
 
 fn impossible(unit: &Unit, why: String, help: &str) -> Option<Recipe> {
     let reason = format!("Flux cannot build {}: {why}", unit.relative_path());
-    Some(Recipe::refused(reason, why, help))
+    Some(Recipe::impossible_because(reason, why, help))
 }
 
 pub(super) fn outside_sparse_checkout(unit: &Unit, source: &Source) -> Option<Recipe> {

@@ -1,8 +1,8 @@
 //! Whether a kustomization names a path outside the repository.
 //!
 //! kustomize runs in a copy whose symlinks all stay inside it, so only a path that is absolute or has too many `..` can
-//! escape. `KustomizeGraph` reads only the usual spellings. This check must cover everything that kustomize accepts, such as
-//! keys in another letter case, so it treats every string as a path unless its key is known to hold data.
+//! escape. `KustomizeGraph` reads only the usual spellings. This check must cover everything that kustomize accepts,
+//! such as keys in another letter case, so it treats every string as a path unless its key is known to hold data.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -15,7 +15,7 @@ pub(crate) enum Tool {
 impl Tool {
     /// The tool that deploys from an object, if any does.
     pub(crate) fn of(object: &Manifest) -> Option<Self> {
-        match (object.group(), object.kind_name()) {
+        match (group(object), object.kind_name()) {
             (ARGO_GROUP, "Application" | "ApplicationSet") => Some(Self::ArgoCd),
             (KUSTOMIZATION, "Kustomization")
             | (HELM_CONTROLLER, "HelmRelease")
@@ -32,11 +32,16 @@ pub(crate) fn is_gitops_object(object: &Manifest) -> bool {
 /// Whether an object has the API group and the key field of a GitOps object, but not its kind. No other kind in these
 /// groups has that field.
 pub(crate) fn has_misspelt_kind(object: &Manifest) -> bool {
-    let key_field = match object.group() {
+    let key_field = match group(object) {
         ARGO_GROUP => "destination",
         KUSTOMIZATION => "sourceRef",
         HELM_CONTROLLER => "chart",
         _ => return false,
     };
     object.body["spec"][key_field].exists() && !is_gitops_object(object)
+}
+
+/// Unlike `Manifest::group`, this also takes a group whose version is missing.
+fn group(object: &Manifest) -> &str {
+    object.api_version().split('/').next().unwrap_or_default()
 }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::hash::Hash;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::cluster::Cluster;
@@ -45,7 +45,7 @@ pub(crate) struct Environment {
     pub options: RunOptions,
     /// Whether empty `paths` means no files, and not the whole working directory. That is so if the change deleted them
     /// all, or if the caller supplies the manifests.
-    pub is_never_searched: bool,
+    pub skips_discovery: bool,
     /// At the base, its name there if the head has renamed it.
     pub former_name: Option<String>,
 }
@@ -199,7 +199,7 @@ impl Environment {
         self.name.is_none()
             && self.paths.is_empty()
             && self.has_only_paths()
-            && !self.is_never_searched
+            && !self.skips_discovery
     }
 
     /// The files and folders that its manifests come from.
@@ -214,7 +214,7 @@ impl Environment {
 
     pub(crate) fn reads_of_stdin(&self) -> usize {
         let named = self.options.config.iter().chain(&self.options.live);
-        let is_stdin = |path: &&PathBuf| path.as_os_str() == "-";
+        let is_stdin = |path: &&PathBuf| *path == Path::new("-");
         named.chain(&self.paths).filter(is_stdin).count()
     }
 

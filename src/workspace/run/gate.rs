@@ -17,9 +17,13 @@ use crate::workspace::options::{Environment, Project, Versions};
 
 /// A change cannot remove a risk from `failOn`: an environment fails on what either side's file says of it.
 ///
-/// Files that the change moves keep the `failOn` of their environment among the base's `listed`. Where they went is not
-/// known, so that holds for each environment that gains a path.
-pub(super) fn keep_fail_on(pairs: &mut [Versions], both: [&Project; 2], listed: &[Environment]) {
+/// `listed` are all the base's environments. If a path of one is gone, its files may have moved. So every environment
+/// that gains a path also gets that one's `failOn`.
+pub(super) fn keep_fail_on(
+    pairs: &mut [Versions],
+    [base, head]: [&Project; 2],
+    listed: &[Environment],
+) {
     let has_lost_files = |it: &&Environment| it.listed_paths().iter().any(|path| !path.exists());
     let losers = listed.iter().filter(has_lost_files);
     let of_moved_files = BTreeSet::from_iter(losers.flat_map(|it| &it.options.fail_on));
@@ -28,7 +32,7 @@ pub(super) fn keep_fail_on(pairs: &mut [Versions], both: [&Project; 2], listed: 
         if new.listed_paths().iter().any(|it| !earlier.contains(it)) {
             new.options.fail_on.extend(of_moved_files.iter().copied());
         }
-        let kept = [&old.options.fail_on, both[0].fail_on(), both[1].fail_on()];
+        let kept = [&old.options.fail_on, base.fail_on(), head.fail_on()];
         new.options.fail_on.extend(kept.into_iter().flatten());
     }
 }
@@ -43,15 +47,16 @@ pub(super) fn with_base_options(base: &[Environment], head: &[Environment]) -> V
     pairs
 }
 
-/// Fails if the second plan could not be made, and there is a check that it might have failed.
+/// An error in the second plan stops the run only if `failOn` is set.
 pub(super) fn finish_second(mut second: Plans) -> Result<Plans, Vec<Diagnostic>> {
-    // The base's file need not know the environment of `--env`.
     let has_gate = !second.fail_on.is_empty();
+    // It is no error if the base's file lacks the environment of `--env`.
     let is_fatal = |it: &Diagnostic| has_gate && it.code != Code::InvalidOptions;
     second.errors.retain(is_fatal);
     let help = "correct this, or merge the edit of knplan.yaml first, as a change of its own";
     for error in &mut second.errors {
-        error.message += " (under the base's knplan.yaml, which decides the risks too)";
+        error.message +=
+            " (with the base's knplan.yaml; risks are checked with both versions of it)";
         error.help = Some(help.into());
     }
     second.finish()
@@ -67,7 +72,7 @@ fn merged(old: &Environment, new: &Environment) -> Environment {
         merged.paths.clone_from(&new.paths);
         merged.helm.clone_from(&new.helm);
         merged.build.clone_from(&new.build);
-        merged.is_never_searched = !new.is_everything();
+        merged.skips_discovery = !new.is_everything();
     }
     let (options, new) = (&mut merged.options, &new.options);
     let is_gone = |path: &PathBuf| !path.exists();

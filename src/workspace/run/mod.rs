@@ -34,7 +34,7 @@ pub(crate) struct Run<'a> {
     pub tree: Tree,
     pub base: Option<&'a str>,
     pub base_release: Option<&'static Release>,
-    /// Without a base: only what has changed since this is planned.
+    /// For a run without a base that plans only what has changed since a commit.
     pub since: Option<&'a Since<'a>>,
     pub comparison: Comparison,
     /// Whether the command reports risks, for which an edit of `knplan.yaml` takes a second plan.
@@ -51,9 +51,9 @@ pub(crate) enum Comparison {
     Optional,
     /// Live state, or else `--base auto`. The text names the flags to suggest if there is neither.
     LiveOrAuto(&'static str),
-    /// Live state, without which the command makes no sense.
+    /// Live state, which is then required. The text says what to pass.
     Needed(&'static str),
-    /// The children of one cluster, and no live state.
+    /// The generated objects of one cluster, as with `--against`. Live state is not read.
     Children,
 }
 
@@ -82,7 +82,7 @@ pub(crate) fn plan_given(
         adjust: &|_| {},
     };
     let mut environment = environment.clone();
-    environment.is_never_searched = true;
+    environment.skips_discovery = true;
     session
         .plans(&[(environment.clone(), environment)])
         .finish()
@@ -217,7 +217,8 @@ impl Planner<'_> {
 
     fn against(&self, base: Option<&Base>) -> Result<Plans, Diagnostic> {
         let Self { run, project, .. } = self;
-        // Where the base has no such list of environments, or a broken one, it is read as the head is.
+        // The head's knplan.yaml is used for the base too if the base's is missing or invalid, or if only one of the
+        // two lists environments.
         let is_alike =
             |it: &&Project| it.exists() && it.names().is_empty() == project.names().is_empty();
         let earlier = base.map(|it| &it.project).filter(is_alike);

@@ -20,7 +20,8 @@ pub(crate) struct Plans {
     pub contents: Vec<Contents>,
     /// Whether the repository has more environments than one, so that each has to be named.
     pub has_several_environments: bool,
-    pub gaps: Vec<IncompleteUnit>,
+    /// The units whose objects are not all known.
+    pub incomplete: Vec<IncompleteUnit>,
     /// For a run that plans only what has changed, the affected part of each environment.
     pub affected: Vec<(Option<String>, AffectedPart)>,
     /// Whether such a run has searched the whole repository, and found no object of Argo CD's or Flux's.
@@ -140,10 +141,16 @@ impl Plans {
         diagnostics
     }
 
-    fn presented(&self, mut found: Vec<Diagnostic>, plan: &Plan, of: &Contents) -> Vec<Diagnostic> {
-        of.options.silence(&mut found, plan.environment.as_deref());
+    fn presented(
+        &self,
+        mut found: Vec<Diagnostic>,
+        plan: &Plan,
+        contents: &Contents,
+    ) -> Vec<Diagnostic> {
+        let environment = plan.environment.as_deref();
+        contents.options.silence(&mut found, environment);
         for diagnostic in &mut found {
-            redaction::diagnostic(diagnostic, &of.redactor);
+            redaction::diagnostic(diagnostic, &contents.redactor);
             // One file may be fine in one environment and refused in another.
             if self.has_several_environments && diagnostic.subject.is_some() {
                 diagnostic.environments.extend(plan.environment.clone());

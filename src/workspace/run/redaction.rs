@@ -1,4 +1,4 @@
-//! Redacts the secrets in a finished plan. This is done once, before any output format sees the plan.
+//! Redacts the secrets in a finished plan and in its diagnostics, before any output format sees them.
 
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;

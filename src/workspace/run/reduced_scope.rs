@@ -51,7 +51,7 @@ pub(super) fn notes(
             }
         }
         let names = some_of(&hidden);
-        let message = format!("with this change to {FILE_NAME}, {names} is no longer looked at");
+        let message = format!("this change to {FILE_NAME} stops knplan from checking {names}");
         messages.extend((!hidden.is_empty()).then_some(message));
     }
     let help = "to see what that hides, edit knplan.yaml in a separate change";

@@ -83,13 +83,17 @@ pub(super) fn other_branches(tree: &Tree, head: &Discovery) -> Option<Diagnostic
             branches.extend(declaration.other_branches.iter().map(String::as_str));
         }
     }
-    branches.first()?;
+    if branches.is_empty() {
+        return None;
+    }
     if let Some(default) = tree.checkout.git().and_then(|git| git.default_branch()) {
         branches.remove(default.split_once('/').unwrap_or_default().1);
     }
     let names = one_of(&Vec::from_iter(branches));
-    let message = format!("sources that follow the branch {names} are planned from the files here");
-    let help = "they deploy a change only once it is merged into that branch";
+    let message = format!(
+        "Argo CD or Flux tracks the branch {names}, and knplan plans that from this checkout"
+    );
+    let help = "a change is deployed only once it is merged into that branch";
     (!names.is_empty()).then(|| Diagnostic::note(Code::AssumedSource, message).help(help))
 }
 

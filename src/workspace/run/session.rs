@@ -25,7 +25,7 @@ use crate::workspace::unplanned::Unplanned;
 pub(super) struct Session<'a> {
     pub head: &'a Files,
     pub base: Option<&'a Files>,
-    /// Without a base: only what has changed since this is planned.
+    /// For a run without a base that plans only what has changed since a commit.
     pub since: Option<&'a Since<'a>>,
     pub builder: &'a Builder,
     /// `--env`, if it selects one of the discovered environments.
@@ -98,6 +98,7 @@ impl Session<'_> {
             earlier.options.exclude.clone_from(&options.exclude);
             let had_match = resolver.has_match();
             let side = base.insert(reader.base(files, &earlier));
+            // If only the base shows which URL is this repository, the head was searched under a wrong guess.
             if !had_match && resolver.has_match() && resolver.drop_fork_assumption() {
                 head.discovery = reader.head(&present)?.discovery;
             }
@@ -233,7 +234,7 @@ impl Session<'_> {
         present.paths.retain(|path| !is_deleted(path));
         present.options.config.retain(|path| !is_deleted(path));
         present.helm.take_if(|chart| is_deleted(&chart.path));
-        present.is_never_searched = !environment.is_everything();
+        present.skips_discovery = !environment.is_everything();
         present
     }
 }
@@ -264,7 +265,7 @@ impl Planned {
             .errors
             .extend(found.extract_if(.., |it| it.is_error()));
         plans.notes.extend(found);
-        plans.gaps.extend(compared.gaps);
+        plans.incomplete.extend(compared.incomplete);
         plans.affected.extend(compared.affected);
         plans.has_several_environments |= compared.has_several_environments;
         let (files, head) = (&sides.head.files, &sides.head.discovery);

@@ -84,7 +84,8 @@ pub(super) fn renamed((from, to): (String, String)) -> Diagnostic {
 /// For units that were a part of another at the base, and are on their own now.
 pub(super) fn no_longer_deployed(units: &BTreeSet<String>) -> Diagnostic {
     let units = some_of(units);
-    let message = format!("nothing deploys {units} any more, so that is not planned");
+    let message =
+        format!("nothing deploys {units} any more, so knplan leaves that out of the plan");
     let help = "remove it; otherwise knplan will plan it as a separate environment once this change is merged";
     Diagnostic::note(Code::Skipped, message).help(help)
 }
@@ -106,7 +107,9 @@ pub(super) fn conflicting_owners(one: &Manifest, other: &Manifest) -> Diagnostic
 
 /// For a Kubernetes Service in `file` that has the name of a Knative Service in another folder.
 pub(super) fn alternative(key: &Key, file: &str) -> Diagnostic {
-    let message = format!("the {key} in {file} is assumed to be for another cluster");
+    let message = format!(
+        "the {key} in {file} is assumed to be for another cluster than this object, which has the same name"
+    );
     let help = "in one cluster their names would collide. To plan them together, pass both paths";
     Diagnostic::note(Code::Skipped, message).help(help)
 }

@@ -96,6 +96,6 @@ fn differ_in_stage(one: &Unit, other: &Unit) -> bool {
 }
 
 fn share_services(one: &Unit, other: &Unit) -> bool {
-    let mut files = one.files_with(|it| it.defines_source);
-    files.any(|file| other.inputs.has(file))
+    let mut shared = one.inputs.paths().filter(|file| other.inputs.has(file));
+    shared.any(|file| one.files.hints(file).defines_source)
 }

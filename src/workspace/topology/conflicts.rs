@@ -28,10 +28,10 @@ pub(crate) fn take_conflicting<'a>(
         }
         // Of two sources of one Application the later wins, as in Argo CD.
         let owner_of = |key| owners.get(key).filter(|owner| owner.body != own.body);
-        let conflicts = objects
+        let mut conflicts = objects
             .iter()
             .filter_map(|(key, it)| Some((key.0, *it, owner_of(key)?)));
-        let Some((side, object, owner)) = conflicts.last() else {
+        let Some((side, object, owner)) = conflicts.next_back() else {
             owners.extend(objects.into_iter().map(|(key, _)| (key, own)));
             return true;
         };

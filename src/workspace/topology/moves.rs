@@ -59,7 +59,7 @@ pub(crate) fn follow_moves(pairs: &mut [Pair]) -> Vec<Diagnostic> {
             sides[0] = Rendered::default();
         }
     }
-    forget_moved_neighbours(pairs);
+    follow_related_objects(pairs);
     renamed.into_iter().map(assumption::renamed).collect()
 }
 
@@ -71,8 +71,8 @@ fn base_of(pair: &mut Pair) -> Option<&mut Vec<Manifest>> {
 }
 
 /// A kustomization with only Secrets and the like counts as an environment of its own, although it is really applied
-/// with some Services. An object that moves there from beside those Services is not deleted.
-fn forget_moved_neighbours(pairs: &mut [Pair]) {
+/// with some Services. A Secret that moves there from the Services' own unit must not show as deleted.
+fn follow_related_objects(pairs: &mut [Pair]) {
     let mut arrivals = Vec::new();
     for pair in pairs.iter().filter(|it| it.unit().is_from_layout()) {
         if let Some([base, head]) = pair.changes().filter(|_| !pair.may_hold_services()) {

@@ -18,7 +18,7 @@ impl Topology {
         let [mut base_units, mut head_units] = units;
         // An Application that its parent no longer lists looks like a new root, but nobody has started to apply it by
         // hand.
-        head_units.retain(|unit| !is_of_a_used_root(unit, base, &base_roots));
+        head_units.retain(|unit| !has_deployed_root(unit, base, &base_roots));
         let renamed = follow_renamed_environments(&mut base_units, &head_units);
         self.assumptions.extend(renamed);
         let identity = |unit: &Unit| (unit.environment.clone(), unit.id.clone());
@@ -62,7 +62,7 @@ impl Topology {
             }
             let is_absorbed =
                 (unit.is_from_layout() && !unit.has_explicit_cluster && is_used(&unit, head))
-                    || is_of_a_used_root(&unit, head, &head_roots);
+                    || has_deployed_root(&unit, head, &head_roots);
             let is_redirected = self.pairs.iter().any(|pair| deploys_elsewhere(&unit, pair));
             let mut pair = Pair::new(Some(unit), None);
             pair.is_absorbed = is_absorbed;
@@ -96,7 +96,7 @@ fn roots(units: &[Unit]) -> BTreeSet<String> {
 }
 
 /// Whether a unit's root file is no root on the other side, because something else deploys it there.
-fn is_of_a_used_root(unit: &Unit, other_side: &Discovery, its_roots: &BTreeSet<String>) -> bool {
+fn has_deployed_root(unit: &Unit, other_side: &Discovery, its_roots: &BTreeSet<String>) -> bool {
     let root = unit.declaration().map(|it| &it.root);
     root.is_some_and(|root| other_side.used.contains(root) && !its_roots.contains(root))
 }

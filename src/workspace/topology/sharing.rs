@@ -45,7 +45,8 @@ pub(crate) struct Taken {
     pub assumptions: Vec<Diagnostic>,
 }
 
-/// Objects that are taken together or not at all: the settings, one namespace's policies or Brokers, or one other object.
+/// Objects that are taken together or not at all: the settings, one namespace's policies or Brokers, or one other
+/// object.
 type Group<'a> = (Shared, &'a str);
 
 impl Sharing {
@@ -73,7 +74,7 @@ impl Sharing {
                 let is_disjoint =
                     matches!((&governed, own), (Some(one), Some(other)) if one.is_disjoint(other));
                 let are_declared = pair.is_declared() && units.iter().any(|it| it.is_declared());
-                if !stands_apart(pair, environment, &clusters)
+                if !may_be_shared_with(pair, environment, &clusters)
                     || are_declared
                     || (matches!(offer, Shared::Policies | Shared::Events) && is_disjoint)
                 {
@@ -209,7 +210,7 @@ impl Sharing {
 
 /// Whether a pair may be shared with the environment `from`. What is kept with one environment's Services applies only
 /// to those.
-fn stands_apart(pair: &Pair, from: &Option<String>, clusters: &Clusters) -> bool {
+fn may_be_shared_with(pair: &Pair, from: &Option<String>, clusters: &Clusters) -> bool {
     let is_above = match (&pair.environment, from) {
         (None, _) => true,
         (Some(own), Some(inner)) => {
@@ -227,7 +228,7 @@ fn group_of(manifest: &Manifest) -> Option<Group<'_>> {
         .then_some(&*manifest.namespace);
     let in_namespace = |shared| Some((shared, namespace?));
     match manifest.kind() {
-        // A Deployment only tells the release, so it fits any settings.
+        // Knative's own Deployment gives only the version, so it is shared apart from the ConfigMaps.
         Some(Kind::Deployment) if may_be_settings(manifest) => {
             Some((Shared::Settings, manifest.name()))
         }
@@ -249,7 +250,8 @@ fn names_issuers(manifest: &Manifest) -> bool {
     manifest.name() == "config-certmanager" || sections.any(|it| it.ends_with("certmanager"))
 }
 
-/// For the kinds that a plan does not store. An Issuer counts, since the settings may name one of any namespace.
+/// Whether an object of a kind that `Kind` lacks affects the whole cluster. An Issuer does, since the settings may name
+/// one of any namespace.
 pub(crate) fn is_cluster_object(manifest: &Manifest) -> bool {
     let kind = manifest.kind_name();
     let is_for_one_namespace = matches!(kind, "NetworkPolicy" | "CiliumNetworkPolicy");

@@ -20,7 +20,7 @@ pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Diagnostic> {
     for (side, units) in sides.iter().enumerate() {
         for (key, definitions) in duplicates(units) {
             let files: Vec<&str> = definitions.iter().map(|(it, _)| it.path.as_str()).collect();
-            roots.extend(files.iter().filter_map(|it| root_that_parts(it, &files)));
+            roots.extend(files.iter().filter_map(|it| separating_folder(it, &files)));
             if side == 1 && definitions.iter().any(|(unit, _)| is_changed(unit)) {
                 // One diagnostic is enough for all the objects that the same files have in common.
                 let entry = assumptions.entry(files.join("\n"));
@@ -62,7 +62,7 @@ fn duplicates(units: &[Unit]) -> BTreeMap<Key, Definitions<'_>> {
 
 /// The outermost folder around `file` that holds none of the other files, or `file` itself if another is in the same
 /// folder. None if the others are all in subfolders, so that it can stay in its environment.
-fn root_that_parts(file: &str, clashing: &[&str]) -> Option<String> {
+fn separating_folder(file: &str, clashing: &[&str]) -> Option<String> {
     let others = || clashing.iter().filter(|other| **other != file);
     let own_folders = path::ancestors(file)
         .take_while(|folder| !others().any(|other| path::is_within(other, folder)));

@@ -1,4 +1,4 @@
-//! The policies and issuers that a cluster may have, and that its plan lacks. One of them could undo a warning.
+//! The policies and issuers that a cluster may have, and that its plan lacks. One of them might make a warning wrong.
 
 use std::collections::BTreeSet;
 
@@ -57,7 +57,7 @@ impl<'a> PolicyHolders<'a> {
             return unseen;
         }
         for pair in own.iter().filter(|it| it.is_partial()) {
-            // Knative's own releases have neither.
+            // Knative's own releases have no policies or issuers.
             let remotes = &pair.unit().inputs.remotes;
             if !remotes.iter().all(Remote::has_knative_address) {
                 for policy in pair.objects().filter(|it| is_traffic_policy(it)) {

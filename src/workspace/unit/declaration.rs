@@ -11,8 +11,9 @@ use crate::yaml::Origin;
 
 #[derive(Clone)]
 pub(crate) struct Declaration {
+    /// The GitOps object, decoded.
     pub deployer: Arc<dyn Deployer>,
-    /// The same object, as it is written.
+    /// Its manifest.
     pub object: Manifest,
     /// The Namespace that the tool makes for it, if that has labels.
     pub namespace: Option<Manifest>,
@@ -30,10 +31,10 @@ pub(crate) struct Declaration {
     pub other_branches: BTreeSet<String>,
     /// Whether the real output comes from a plugin, which knplan does not run.
     pub has_plugin: bool,
-    /// The chart's version, if Flux deploys the chart only when that changes.
-    pub awaited_version: Option<Value>,
-    /// The same release with other values in place of those from Secrets, if it has any.
-    pub canary: Option<HelmRecipe>,
+    /// Set if `reconcileStrategy` is `ChartVersion`, so that Flux upgrades the release only when this changes.
+    pub chart_version: Option<Value>,
+    /// The release with the values from Secrets scrambled. It is built to find the fields that derive from them.
+    pub scrambled: Option<HelmRecipe>,
 }
 
 impl Declaration {
@@ -49,8 +50,8 @@ impl Declaration {
             has_knative_descendants: false,
             other_branches: BTreeSet::new(),
             has_plugin: false,
-            awaited_version: None,
-            canary: None,
+            chart_version: None,
+            scrambled: None,
         }
     }
 

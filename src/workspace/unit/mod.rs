@@ -1,4 +1,12 @@
 //! A unit: what is built and applied in one piece.
+//!
+//! How sure knplan is that a unit has Knative objects decides how much work and how much noise it is worth:
+//!
+//! | Test | Evidence | Then the unit is |
+//! |---|---|---|
+//! | `may_hold_knative` | its text mentions Knative | built |
+//! | `shows_knative` | its text defines a Knative object or settings | also warned of, if it cannot be built |
+//! | `Pair::holds_knative` | its build gave a Knative object | also planned |
 
 mod declaration;
 mod post_build;
@@ -27,9 +35,9 @@ pub(super) struct Unit {
     pub path: String,
     /// The file that makes it a unit: a kustomization, a `Chart.yaml`, a values file, an Application.
     pub declared_in: String,
-    /// None for plain files, and for everything that the user has named.
+    /// None for the default environment.
     pub environment: Option<String>,
-    /// Whether `environment` is a cluster's own name, and not a folder's or a guess.
+    /// Whether `knplan.yaml` or a GitOps object's destination names its cluster. If not, `environment` is a guess.
     pub has_explicit_cluster: bool,
     /// The default namespace for its objects.
     pub namespace: String,
@@ -50,11 +58,12 @@ pub(super) enum FoundBy {
     /// A PATH, or `knplan.yaml`.
     User,
     GitOps(Box<Declaration>),
+    /// A search of the folders. Nothing declares it.
     Layout,
 }
 
 impl Unit {
-    /// A unit of the layout, in the same environment as the plain files. The caller changes whatever differs.
+    /// A unit that a search has found, in the default environment. The caller changes whatever differs.
     pub(crate) fn new(
         files: &Files,
         recipe: Recipe,
@@ -119,6 +128,7 @@ impl Unit {
         matches!(self.found_by, FoundBy::GitOps(_))
     }
 
+    /// Whether the user has named it.
     pub(crate) fn is_named(&self) -> bool {
         matches!(self.found_by, FoundBy::User)
     }
@@ -163,8 +173,8 @@ impl Unit {
         self.shows_settings() || self.hints.may_be_settings || self.recipe.has_unknown_content()
     }
 
-    /// Whether it seems to have Knative objects or settings, so that it matters if it cannot be planned. This is
-    /// stricter than a mention, which may be just a rule in a Role.
+    /// Whether it seems to have Knative objects or settings, so that it matters if it cannot be planned. A mere
+    /// mention of Knative is not enough, since that may be an RBAC rule.
     pub(crate) fn shows_knative(&self) -> bool {
         let patches_it =
             |file: &str| has_kustomization_name(file) && self.files.hints(file).names_serving_api;
@@ -192,7 +202,7 @@ impl Unit {
         Some(namespaces)
     }
 
-    /// The same without the run's default namespace, unless a file names that.
+    /// Like `namespaces`, but its default namespace counts only if a GitOps object deploys it.
     pub(crate) fn named_namespaces(&self) -> Option<BTreeSet<String>> {
         let texts: Vec<String> = match &self.recipe {
             Recipe::NamedFile(_) | Recipe::Command(_) => return None,
@@ -214,7 +224,8 @@ impl Unit {
         (!is_packaged && !namespaces.iter().any(is_computed)).then_some(namespaces)
     }
 
-    /// Whether its build certainly reads a file. Its inputs are an over-estimate, and may include a chart's whole folder.
+    /// Whether its build certainly reads a file. Its inputs are an over-estimate, and may include a chart's whole
+    /// folder.
     pub(crate) fn reads(&self, file: &str) -> bool {
         self.inputs.has(file)
             && match self.recipe.helm() {

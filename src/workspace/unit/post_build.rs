@@ -29,7 +29,7 @@ pub(crate) struct PostBuild {
     /// The ConfigMaps and Secrets of `substituteFrom` that no file has, each with whether it is optional.
     pub(crate) absent_sources: Vec<(String, bool)>,
     pub(crate) always_substitutes: bool,
-    /// Whether the tool has no namespace for the objects that name none.
+    /// Whether each object must have a namespace after the build, as it must for a Flux Kustomization.
     pub(crate) needs_namespaces: bool,
     pub(crate) labels: Map,
     pub(crate) annotations: Map,

@@ -32,11 +32,12 @@ pub(crate) enum Recipe {
     /// The tool that deploys it would fail before it built anything.
     Impossible(Refusal),
 }
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Refusal {
     /// A whole clause, such as "Flux cannot build apps/prod: …".
     pub reason: String,
-    /// The reason without what was being built, or else all of it.
+    /// The part of `reason` that does not name the unit. Units with the same cause share one error.
     pub cause: String,
     pub help: String,
 }
@@ -80,10 +81,10 @@ pub(crate) enum Values {
 
 impl Recipe {
     pub(crate) fn impossible(reason: String, help: &str) -> Self {
-        Self::refused(reason.clone(), reason, help)
+        Self::impossible_because(reason.clone(), reason, help)
     }
 
-    pub(crate) fn refused(reason: String, cause: String, help: &str) -> Self {
+    pub(crate) fn impossible_because(reason: String, cause: String, help: &str) -> Self {
         let help = help.to_owned();
         Self::Impossible(Refusal {
             reason,
@@ -98,6 +99,7 @@ impl Recipe {
             _ => None,
         }
     }
+
     /// A pipe can be read only once, so it is not looked at beforehand. What a command prints, only a run can tell.
     pub(super) fn has_unknown_content(&self) -> bool {
         matches!(self, Self::NamedFile(_) | Self::Command(_))
@@ -165,6 +167,7 @@ impl HelmRecipe {
             ..Self::default()
         }
     }
+
     pub(crate) fn is_packaged(&self, files: &Files) -> bool {
         path::has_extension(&self.chart, &["tgz", "gz"])
             && files.tree.node(&self.chart) == Some(Node::File)
@@ -180,6 +183,7 @@ impl HelmRecipe {
             inputs.need_file(files, "", file);
         }
     }
+
     /// Those of `--values` and of `--set-file`.
     pub(crate) fn all_values(&self) -> impl Iterator<Item = &Values> {
         let of_files = self.value_files.iter().map(|(_, values)| values);

@@ -35,6 +35,9 @@ pub(crate) struct Unplanned {
     pub remote: Option<String>,
     /// For a GitOps object, what it deploys from this tree and with which values.
     pub paths: PathPatterns,
+    /// Whether it is a template of GitOps objects that names no fixed folder. The known Applications may have been
+    /// generated from it, so the files that they build count as planned.
+    pub is_generic_template: bool,
 }
 
 /// How to tell whether the change affects something unplanned. A fingerprint is text that describes it, such as its
@@ -59,7 +62,7 @@ pub(crate) enum Report {
     AsANote,
     /// It is reported and listed only if the change affects it.
     IfChanged,
-    /// Only if nothing else about the same files is reported, since this follows from that.
+    /// Only if no other item is reported for the same files, since that item would be the cause.
     IfAlone,
     /// An error already reports it.
     Never,
@@ -82,6 +85,7 @@ impl Unplanned {
             environment: None,
             remote: None,
             paths: PathPatterns::default(),
+            is_generic_template: false,
         }
     }
 

@@ -58,7 +58,7 @@ fn has_variable(line: &str) -> bool {
     line.trim_start().starts_with('$') || line.contains("${") || (has_placeholder(line) && !is_flow)
 }
 
-/// For a file whose name says that it is a template.
+/// For a file that is a template or a program.
 pub(crate) fn unplanned_template(file: &str) -> Unplanned {
     let reason = if path::has_extension(file, &["jsonnet", "libsonnet", "cue"]) {
         "it is a program, which knplan does not run"
@@ -147,7 +147,8 @@ fn refused_texts(error: Diagnostic, manifest: &Manifest) -> Vec<String> {
     let mut texts = Vec::from_iter(error.place.as_ref().map(|place| place.text().to_owned()));
     if let Some(path) = &error.path {
         let key = path.last_key().to_owned();
-        // Some of Knative's settings are Go templates themselves, and `$patch` is a directive that kustomize has left in.
+        // Some of Knative's settings are Go templates themselves, and `$patch` is a directive that kustomize has left
+        // in.
         let is_a_setting = error.code == Code::InvalidSettings;
         if (is_a_setting && key.to_lowercase().ends_with("template")) || key == "$patch" {
             return Vec::new();
@@ -158,7 +159,8 @@ fn refused_texts(error: Diagnostic, manifest: &Manifest) -> Vec<String> {
         texts.push(key);
         texts.extend(path.follow(&manifest.body).as_str().map(str::to_owned));
     }
-    // Filling in `echo ${PORT}` would not make a list of it.
+    // A string with spaces, such as `echo ${PORT}`, is still a string once it is filled in. So its placeholder does not
+    // explain a wrong type.
     texts
         .retain(|text| error.code != Code::WrongType || !text.contains(' ') || text.contains("{{"));
     texts

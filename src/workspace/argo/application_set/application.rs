@@ -33,12 +33,16 @@ impl<'a> Template<'a> {
     }
 
     /// Mirrors `RenderTemplateParams` and `renderTemplatePatch`.
-    pub(super) fn fill(&self, set: &Parameters, renderer: &Renderer) -> Result<Value, Skipped> {
+    pub(super) fn fill(
+        &self,
+        parameters: &Parameters,
+        renderer: &Renderer,
+    ) -> Result<Value, Skipped> {
         let spec = self.set.at("spec");
-        let data = Data::from(set.clone());
+        let data = Data::from(parameters.clone());
         let mut application = self.merged.value.clone();
         // With no parameters at all, Argo CD takes the template as it is written, and adds no finalizer.
-        if !set.is_empty() {
+        if !parameters.is_empty() {
             let filled = renderer.value(&self.merged, &data, Part::Template);
             application = filled.map_err(|skipped| self.place(skipped))?;
             let metadata = application.entry("metadata");

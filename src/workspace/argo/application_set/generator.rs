@@ -87,7 +87,11 @@ impl Generator {
     }
 
     /// Mirrors `appendTemplatedValues`. One value cannot refer to another.
-    pub(super) fn add_values(&self, set: &mut Parameters, by: &Renderer) -> Result<(), Skipped> {
+    pub(super) fn add_values(
+        &self,
+        set: &mut Parameters,
+        renderer: &Renderer,
+    ) -> Result<(), Skipped> {
         let written = self.spec.at("values");
         let sources = written.strings()?;
         if sources.is_empty() {
@@ -96,11 +100,11 @@ impl Generator {
         let data = Data::from(set.clone());
         let mut values = Parameters::new();
         for (key, source) in sources {
-            let filled = by.string(source, &data);
+            let filled = renderer.string(source, &data);
             let filled = filled.map_err(|failure| failure.at(written.at(key).path))?;
             values.insert(key.into(), filled.as_str().into());
         }
-        set.extend(by.shape(Parameters::from([("values".into(), values.into())])));
+        set.extend(renderer.shape(Parameters::from([("values".into(), values.into())])));
         Ok(())
     }
 

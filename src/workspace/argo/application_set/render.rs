@@ -132,18 +132,13 @@ impl Renderer {
     }
 }
 
+/// Whether a path ends in `generators[N].git.values.KEY`, or in the same for `clusters`.
 fn is_in_values(path: &FieldPath) -> bool {
-    let last_keys = Vec::from_iter(path.0.iter().rev().take(5).map(Step::as_key));
-    matches!(
-        last_keys[..],
-        [
-            Some(_),
-            Some("values"),
-            Some("git" | "clusters"),
-            None,
-            Some("generators")
-        ]
-    )
+    let [.., list, Step::Index(_), kind, field, Step::Key(_)] = &path.0[..] else {
+        return false;
+    };
+    let keys = [list, kind, field].map(|it| it.as_key().unwrap_or_default());
+    matches!(keys, ["generators", "git" | "clusters", "values"])
 }
 
 /// The default syntax. A tag that does not name a string stays as it is written.

@@ -183,20 +183,20 @@ fn by_merge_keys(
 /// In the default syntax an element holds only strings, and a map of them under `values`.
 fn flat_element(element: &Node) -> Result<Parameters, Skipped> {
     let mut set = Parameters::new();
-    for key in element.value.map().keys() {
-        let field = element.at(key);
-        let mut strings = vec![(key.to_string(), field.clone())];
-        if key == "values" {
-            if !field.value.is_map() {
-                return Err(field.wrong_type("a map"));
-            }
-            let names = field.value.map().keys();
-            strings = Vec::from_iter(names.map(|it| (format!("values.{it}"), field.at(it))));
+    let mut add = |name: &str, field: Node| {
+        let remedy = "quote it, or set `goTemplate: true`".to_owned();
+        let text = field.as_str().map_err(|it| Skipped { remedy, ..it })?;
+        set.insert(name.into(), text.into());
+        Ok(())
+    };
+    for (key, value) in element.value.map().iter() {
+        if key != "values" {
+            add(key, element.at(key))?;
+        } else if !value.is_map() {
+            return Err(element.at(key).wrong_type("a map"));
         }
-        for (name, string) in strings {
-            let remedy = "quote it, or set `goTemplate: true`".to_owned();
-            let text = string.as_str().map_err(|it| Skipped { remedy, ..it })?;
-            set.insert(name.into(), text.into());
+        for name in value.map().keys() {
+            add(&format!("values.{name}"), element.at(key).at(name))?;
         }
     }
     Ok(set)

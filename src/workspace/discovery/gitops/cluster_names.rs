@@ -14,8 +14,8 @@ pub(super) fn names(roots: &[Root]) -> Vec<String> {
         *definers.entry(id).or_default() += 1;
     }
     let name = |root: &Root| {
-        // If several roots define the same Application, or a chart makes Applications once for each of its values files, each
-        // of them is for a different Argo CD.
+        // If several roots define the same Application, or a chart makes Applications once for each of its values
+        // files, each of them is for a different Argo CD.
         let is_one_of_several = local_knative_units(root).iter().any(|id| definers[id] > 1)
             || variant_name(&root.unit.declared_in).is_some();
         let tools = root.entry_points.iter().filter_map(|(_, it)| Tool::of(it));

@@ -16,6 +16,7 @@ use crate::input::path;
 use crate::workspace::declared::Destination;
 use crate::workspace::inputs::is_documentation;
 use crate::workspace::unit::FoundBy;
+use crate::workspace::unplanned::Change;
 
 pub(super) fn add_units(search: &mut Search) {
     let mut hints = search.unclaimed.iter().map(|file| search.files.hints(file));
@@ -72,7 +73,9 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
         return;
     }
     for item in unplanned.iter().filter(|it| it.is_about_knative) {
-        possible::add_release(search, &item.paths, item);
+        let mut whole = item.clone();
+        (whole.change, whole.is_part) = (Change::Inputs, false);
+        possible::add_release(search, &item.paths, whole);
     }
     // Each file that a build reads, and whether that build is a unit of the layout.
     let mut planned: BTreeMap<&str, bool> = BTreeMap::new();
@@ -83,11 +86,7 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
     }
     let excluded = &search.found.excluded_by_tool;
     for mut item in unplanned {
-        // The known Applications may have been generated from a template that names no fixed folder, so the files
-        // that they build count as planned.
-        let is_generic = !item.is_part
-            && !path::is_manifest(&item.files[0])
-            && item.paths.folders.iter().all(|it| it.contains('*'));
+        let is_generic = item.is_generic_template;
         // This may deploy the files that another Application excludes from the same folder.
         if !is_generic && !excluded.is_empty() {
             for folder in item.paths.matching_folders(search.files) {

@@ -180,7 +180,9 @@ fn drop_deployed_roots(roots: &mut Vec<Root>) {
     let mut users = BTreeMap::from_iter(files.map(|file| (file, BTreeSet::new())));
     for (position, root) in roots.iter().enumerate() {
         for file in root.used_files() {
-            users.get_mut(file).map(|it| it.insert(position));
+            if let Some(positions) = users.get_mut(file) {
+                positions.insert(position);
+            }
         }
     }
     // Of two that deploy each other, one has to stay.

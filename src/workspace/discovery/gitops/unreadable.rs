@@ -8,6 +8,7 @@ use crate::workspace::discovery::search::Search;
 use crate::workspace::inputs::{Files, has_misspelt_kind, is_manifest_or_template};
 use crate::workspace::unit::Unit;
 use crate::workspace::unplanned::{Unplanned, undeployable};
+use crate::yaml;
 
 pub(super) fn find(search: &Search) -> Vec<Unplanned> {
     let files = search.files;
@@ -21,7 +22,7 @@ pub(super) fn find(search: &Search) -> Vec<Unplanned> {
 
 fn unreadable(files: &Files, file: &str) -> Option<Unplanned> {
     let source = files.tree.source(file).ok()?;
-    let error = files.syntax_error(file);
+    let error = yaml::read(&source).into_iter().find_map(Result::err);
     if !path::is_manifest(file)
         || (error.is_some() && source.text().lines().any(undeployable::is_template_line))
     {

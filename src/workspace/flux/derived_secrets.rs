@@ -1,5 +1,5 @@
 //! Finds the fields that a chart derives from a Secret's values. It may cut them up or hash them, so searching for
-//! their text is not enough. The chart is built a second time with scrambled *canary* values, and every field that
+//! their text is not enough. The chart is built a second time with those values scrambled, and every field that
 //! differs is secret.
 
 use std::collections::BTreeSet;
@@ -39,22 +39,23 @@ pub(crate) fn add_derived_secrets(
     builder: &Builder,
     secrets: &mut Secrets,
 ) {
-    let Some(recipe) = unit.declaration().and_then(|it| it.canary.clone()) else {
+    let Some(recipe) = unit.declaration().and_then(|it| it.scrambled.clone()) else {
         return;
     };
-    let mut canary = unit.clone();
-    canary.recipe = Recipe::Helm(recipe);
-    let Ok(other) = builder.build(&canary, !built.is_partial) else {
+    let mut unit = unit.clone();
+    unit.recipe = Recipe::Helm(recipe);
+    let Ok(other) = builder.build(&unit, !built.is_partial) else {
         return;
     };
     let fields = other.objects().flat_map(|it| it.body.leaves());
     let public = BTreeSet::from_iter(fields.filter_map(|(_, value)| value.as_str()));
     let known = Redactor::of(secrets.used.iter().cloned());
-    for (manifest, canary) in built.knative_objects().zip(other.knative_objects()) {
+    for (manifest, counterpart) in built.knative_objects().zip(other.knative_objects()) {
         for (path, value) in manifest.body.leaves() {
             let Value::Str(text) = value else { continue };
             // A field that only one build has is one that a value has switched on.
-            let differs = path.follow(&canary.body).exists() && !public.contains(text.as_str());
+            let differs =
+                path.follow(&counterpart.body).exists() && !public.contains(text.as_str());
             // A field that contains the secrets unaltered can be shown with just those redacted.
             if differs && !public.contains(known.replace(text, scrambled).as_str()) {
                 secrets.add(NAME, NAME, text);

@@ -54,14 +54,6 @@ pub fn read(source: &Arc<Source>) -> Vec<Result<Document, Diagnostic>> {
     documents
 }
 
-/// One value from YAML that is held in a string, such as a selector in a ConfigMap.
-pub fn read_value(text: &str) -> Result<Value, Diagnostic> {
-    match parse(&format!("{text}\n")) {
-        Ok(parsed) => Ok(parsed.value),
-        Err(error) => Err(error.diagnostic),
-    }
-}
-
 fn read_json(source: &Arc<Source>) -> Result<Vec<Document>, Diagnostic> {
     let text = source.text();
     if let Some(list) = list::read_json(text) {

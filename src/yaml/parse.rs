@@ -30,6 +30,14 @@ pub(super) fn parse(text: &str) -> Result<Parsed, ErrorAt> {
     parse_at_depth(text, 0)
 }
 
+/// One value from YAML that is held in a string, such as a selector in a ConfigMap.
+pub fn read_value(text: &str) -> Result<Value, Diagnostic> {
+    match parse(&format!("{text}\n")) {
+        Ok(parsed) => Ok(parsed.value),
+        Err(error) => Err(error.diagnostic),
+    }
+}
+
 /// Parses a part of a document, which stands `depth` levels down in it.
 ///
 /// None if the part has an error or a warning, or anything that bears on the other parts: an alias, or an end.

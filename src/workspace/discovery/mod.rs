@@ -6,6 +6,7 @@
 //! 3. `layout`: the remaining kustomizations, charts and plain files.
 
 mod chart;
+mod found;
 mod gitops;
 mod helmfile;
 mod layout;
@@ -21,8 +22,7 @@ use super::inputs::Files;
 use super::options::Environment;
 use search::Search;
 
-pub(crate) use possible::Basis;
-pub(crate) use search::Discovery;
+pub(crate) use found::{Basis, Discovery};
 
 pub(super) fn discover(
     files: &Files,

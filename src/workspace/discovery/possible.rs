@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::chart::{chart_recipe, variants_of};
+use super::found::{Basis, PossibleDeployment};
 use super::search::Search;
 use crate::input::path;
 use crate::workspace::inputs::{
@@ -12,29 +13,6 @@ use crate::workspace::inputs::{
 use crate::workspace::stages::{PRODUCTION, are_different, stages_in};
 use crate::workspace::unit::{Recipe, Unit, Values};
 use crate::workspace::unplanned::Unplanned;
-
-/// A deployment that is not planned, though its files are planned as a part of something else. That plan may hide an
-/// edit: a chart's defaults may switch off the Service that a release switches on.
-#[derive(Clone)]
-pub(crate) struct PossibleDeployment {
-    /// What is said if the change may alter it.
-    pub item: Unplanned,
-    /// The folder of its chart or kustomization.
-    pub path: String,
-    /// Each way in which it may be built.
-    pub recipes: Vec<Recipe>,
-    pub basis: Basis,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Basis {
-    /// Only the layout suggests it, so one that does not build is taken not to exist.
-    Guess,
-    /// A file declares it.
-    Declared,
-    /// A file declares it, with values that cannot be read. No build can show that it stays the same.
-    UnknownValues,
-}
 
 const LIST_REMEDY: &str =
     "to say what is installed with which values, list the environments in knplan.yaml";

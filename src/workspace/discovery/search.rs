@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::possible::PossibleDeployment;
+use super::found::Discovery;
 use crate::input::{Node, TRUST_REMEDY, path};
 use crate::parallel;
-use crate::redact::Secrets;
 use crate::workspace::build::Builder;
 use crate::workspace::declared::RepoResolver;
 use crate::workspace::inputs::{
@@ -30,32 +29,6 @@ pub(super) struct Search<'a> {
     excluded: Excluded,
     /// The symlinks whose targets are in the searched folders too, each with its target.
     pub(super) inner_links: Vec<(String, String)>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Discovery {
-    pub units: Vec<Unit>,
-    pub unplanned: Vec<Unplanned>,
-    pub possible: Vec<PossibleDeployment>,
-    /// The YAML, JSON and template files in the folders that are searched.
-    pub files: BTreeSet<String>,
-    /// The files that belong to another unit, and so are not planned on their own.
-    pub used: BTreeSet<String>,
-    /// The kind and name of each GitOps object whose units are not all known.
-    pub incomplete: BTreeSet<String>,
-    /// The files about Knative that Argo CD or Flux is told not to deploy from this tree.
-    pub excluded_by_tool: BTreeSet<String>,
-    /// The files that a tool read to decide what it deploys, such as those of an ApplicationSet's git generator.
-    pub read: BTreeSet<String>,
-    pub secrets: Secrets,
-    /// The folders that are searched.
-    folders: Vec<String>,
-}
-
-impl Discovery {
-    pub(crate) fn searches(&self, path: &str) -> bool {
-        self.folders.iter().any(|it| path::is_within(path, it))
-    }
 }
 
 impl<'a> Search<'a> {

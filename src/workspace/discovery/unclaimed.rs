@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::found::Discovery;
 use super::other_tools;
-use super::search::{Discovery, Search};
+use super::search::Search;
 use crate::diagnostic::Code;
 use crate::input::path;
 use crate::workspace::unit::Unit;

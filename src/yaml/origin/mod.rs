@@ -1,15 +1,25 @@
-//! Where a value was read from.
+//! Where a value was read from. For an object that kustomize or Helm built, that leads back to other documents, each of
+//! which has an `Origin` too.
+
+mod overrides;
+mod patch;
+mod provenance;
+mod template;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::overrides::Leaves;
-use super::patch::Patch;
-use super::provenance::Provenance;
 use super::spans::{Located, Node, Part};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Place, Source};
 use crate::value::{FieldPath, Value};
+use overrides::Leaves;
+
+pub(crate) use patch::Patch;
+pub(crate) use provenance::Provenance;
+
+/// The lists of patches, in the order in which kustomize applies them.
+pub(crate) const PATCH_KEYS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
 
 /// Finds the file and line of any field inside a value.
 #[derive(Clone)]
@@ -127,7 +137,7 @@ impl Origin {
     }
 
     /// For a built object, follows the position in the output back to the input file.
-    pub(super) fn find(&self, path: &FieldPath, part: Part) -> Place {
+    fn find(&self, path: &FieldPath, part: Part) -> Place {
         let place = self.place(self.locate(path).span(part));
         match &self.provenance {
             Some(provenance) => provenance.trace(place, &self.within.clone().join(&path.0), part),
@@ -136,7 +146,7 @@ impl Origin {
     }
 
     /// The scalars of `value`, which was read from here. Every field that is traced searches them, so they are kept.
-    pub(super) fn leaves(&self, value: &Value) -> Arc<Leaves> {
+    fn leaves(&self, value: &Value) -> Arc<Leaves> {
         let read = || Arc::new(Leaves::of(value));
         match self.document.leaves.get_or_init(read) {
             kept if kept.root == *value => Arc::clone(kept),

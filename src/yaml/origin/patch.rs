@@ -3,13 +3,11 @@
 use regex_lite::Regex;
 
 use super::overrides::word_in;
-use super::spans::{Node, Part};
-use super::{Origin, read_value};
+use super::{Origin, PATCH_KEYS};
 use crate::source::Place;
 use crate::value::{FieldPath, Step, Value};
-
-/// The lists of patches, in the order in which kustomize applies them.
-pub(crate) const PATCH_KEYS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
+use crate::yaml::read_value;
+use crate::yaml::spans::{Node, Part};
 
 /// The keys that lead to such a list in the spec of an Application, an ApplicationSet or a HelmRelease.
 const ENCLOSING_KEYS: [&str; 6] = [

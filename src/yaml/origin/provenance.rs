@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::patch::{Patch, same_field};
-use super::spans::Part;
 use super::template::{Template, can_make};
 use super::{Origin, overrides};
 use crate::source::{Place, Source};
 use crate::value::{FieldPath, Value};
+use crate::yaml::spans::Part;
 
 #[derive(Clone)]
 pub(crate) struct Provenance {

@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::{Origin, PATCH_KEYS, read_value};
+use super::{Origin, PATCH_KEYS};
 use crate::source::Place;
 use crate::value::{FieldPath, Step, Value};
+use crate::yaml::read_value;
 
 /// These keys identify the target or the origin of an edit. If their values appear in an object, that is a coincidence.
 const IDENTIFYING_KEYS: [&str; 9] = [

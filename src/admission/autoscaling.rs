@@ -82,7 +82,7 @@ fn metric(annotations: Field, settings: &Settings, diagnostics: &mut Diagnostics
     let class = class_of(annotations.map(), settings);
     if CLASS.field(annotations).is_none() && class != settings.autoscaler.class {
         let message = format!(
-            "a stock cluster refuses the metric `{}` without `{}: {HPA}`, unless that is its `pod-autoscaler-class`",
+            "Knative refuses the metric `{}` without `{}: {HPA}`, unless that is the cluster's `pod-autoscaler-class`",
             metric.str(),
             CLASS.key()
         );
@@ -176,7 +176,8 @@ fn initial_scale(annotations: Field, settings: &Settings, diagnostics: &mut Diag
         Ok(1..) => return,
         Ok(0) if settings.autoscaler.allow_zero_initial_scale => return,
         Ok(0) if settings.features.assume_open => {
-            let message = "a stock cluster refuses an initial scale of 0, since it lacks `allow-zero-initial-scale`";
+            let message =
+                "an initial scale of 0 needs `allow-zero-initial-scale`, which is off by default";
             gates::assume_set("allow-zero-initial-scale", field, message, diagnostics);
             return;
         }

@@ -20,9 +20,8 @@ pub(super) fn pass(
     }
     let key = feature.key();
     if settings.features.assume_open {
-        let message =
-            format!("{what} needs the feature flag `{key}`, which is off on a stock cluster");
-        let help = "knplan assumes that it is on. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+        let message = format!("{what} needs the feature flag `{key}`, which is off by default");
+        let help = "knplan assumes that it is on. Pass your cluster's settings with --config to be sure, or --default-settings if it uses the defaults";
         diagnostics.assumed_gate(key, field, message, help);
         return true;
     }
@@ -62,10 +61,10 @@ pub(super) fn assume_raised(
     }
     let name = field.path();
     let message = format!(
-        "`{}` is above {limit}, which on a stock cluster is the limit `{key}`",
+        "`{}` is above {limit}, the default of the limit `{key}`",
         name.last_key()
     );
-    let help = "knplan assumes that it is raised. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+    let help = "knplan assumes that it is raised. Pass your cluster's settings with --config to be sure, or --default-settings if it uses the defaults";
     diagnostics.assumed_gate(key, field, message, help);
     true
 }
@@ -77,7 +76,7 @@ pub(super) fn assume_set(
     message: impl Into<String>,
     diagnostics: &mut Diagnostics,
 ) {
-    let help = "knplan assumes that it is set. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+    let help = "knplan assumes that it is set. Pass your cluster's settings with --config to be sure, or --default-settings if it uses the defaults";
     diagnostics.assumed_gate(key, field, message, help);
 }
 

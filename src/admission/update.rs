@@ -30,7 +30,7 @@ fn named_template(before: &Value, after: &Value, diagnostics: &mut Diagnostics) 
     }
     let differences = differences(before, after);
     let message = format!(
-        "the template keeps the name {}, so it may not change, but {}",
+        "Knative refuses any change to the template while its name stays {}, and {}",
         quote(name),
         first_change(&differences)
     );
@@ -164,7 +164,7 @@ fn remedy(for_a_real_change: &str, differences: &[Difference]) -> String {
     const MAX_LINES: usize = 12;
     let mut remedy = for_a_real_change.to_owned();
     if differences.iter().all(Difference::is_dropped) {
-        remedy += ". To leave it as it is, spell out what the cluster holds:";
+        remedy += ". If you meant no change, add these fields, which the cluster's copy has and your manifest lacks:";
         for dropped in differences.iter().take(MAX_LINES) {
             remedy += &format!("\n  {}: {}", dropped.path, dropped.before);
         }

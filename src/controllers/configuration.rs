@@ -61,7 +61,7 @@ pub(super) fn existing_revision(
     let problem = if !revision.is_controlled_by(configuration) {
         "belongs to something else"
     } else if !is_current(&revision, configuration) && !template.has_spec_of(&stored) {
-        "has another spec"
+        "has a different spec"
     } else {
         return Ok(Some(revision));
     };

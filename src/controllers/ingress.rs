@@ -82,7 +82,7 @@ pub(super) fn save(context: &mut Context, mut desired: Ingress) -> Outcome {
             quote(class(&desired))
         );
         let note = Diagnostic::note(Code::AssumedGateway, message)
-            .help("name it with --load-balancer domain-internal=HOST");
+            .help("name the gateway with --load-balancer domain-internal=HOST");
         context.effects.assumptions.push(note);
     }
     context.save_whole(desired.encode())

@@ -168,7 +168,7 @@ fn route(service: &Service) -> Route {
 }
 
 fn merged_targets() -> Diagnostic {
-    let message = "two targets without a tag go to the same Revision; Knative merges them, and then never calls the Service ready";
+    let message = "two targets without a tag go to the same Revision; Knative merges them, and the Service then never becomes ready";
     Diagnostic::error(Code::NotReady, message)
         .on(FieldPath::of(&["spec", "traffic"]))
         .help("merge the two yourself, or give one a `tag`")

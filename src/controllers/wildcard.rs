@@ -141,7 +141,7 @@ fn delete_all_but(cluster: &mut Cluster, existing: &[Object], domains: &[Text]) 
 }
 
 fn assumed_labels() -> Diagnostic {
-    let message = "a namespace that the input lacks is assumed to have none of the labels in `namespace-wildcard-cert-selector`";
+    let message = "a namespace without a Namespace manifest is assumed to have none of the labels in `namespace-wildcard-cert-selector`";
     Diagnostic::note(Code::AssumedSettings, message)
         .help("add the Namespace to the manifests, or to the dump")
 }

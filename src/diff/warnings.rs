@@ -10,7 +10,7 @@ use super::traffic::final_revisions;
 use crate::api::keys;
 use crate::api::revision::references;
 use crate::controllers::HASHES_DEPLOYMENTS;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, all_of};
 use crate::kube::{Key, Kind, Object};
 use crate::plan::{Baseline, Plan};
 use crate::value::{Field, FieldPath};
@@ -57,12 +57,15 @@ fn deployment_drift(plan: &Plan, sections: &[Section]) -> Option<Diagnostic> {
 
 fn assumed_settings(plan: &Plan) -> Diagnostic {
     let release = plan.settings.release.name;
-    let found = if plan.settings.config_maps.has_any_modelled() {
-        "none of the main settings were found"
+    let found = plan.settings.config_maps.modelled_names();
+    let mut message = if found.is_empty() {
+        format!("no settings were found, so the defaults of Knative {release} are assumed")
     } else {
-        "no settings were found"
+        format!(
+            "knplan found only {}, so the defaults of Knative {release} are assumed for the other settings",
+            all_of(&found)
+        )
     };
-    let mut message = format!("{found}, so the defaults of Knative {release} are assumed");
     let mut help = String::from("pass your cluster's `config-*` ConfigMaps with --config");
     if plan.settings.is_inferred {
         message += ", with the ingress class and the domain that the dump shows";

@@ -26,7 +26,7 @@ pub(super) const POD_REFUSED: Explanation = Explanation {
         Knative accepts the Service and Kubernetes accepts the Deployment. Only the Pod is checked against the \
         namespace's policies: its LimitRanges, its Pod Security level, the requests and limits that its \
         ResourceQuotas require, and its ServiceAccounts. The policies also apply to the queue-proxy, which Knative \
-        adds to each pod, and which on a stock cluster requests 25m of CPU and has no limits. The new Revision \
+        adds to each pod, and which by default requests 25m of CPU and has no limits. The new Revision \
         fails, and the previous Revision keeps the traffic.",
     example: Example {
         committed: &[],

@@ -187,7 +187,7 @@ pub(super) const NOT_READY: Explanation = Explanation {
 };
 
 pub(super) const ASSUMED_REFERENCE: Explanation = Explanation {
-    summary: "A referenced object is not in the input, and is assumed to exist",
+    summary: "A referenced object is not in your manifests, and is assumed to exist",
     reason: "\
         Manifests often refer to objects that exist only in the cluster: an earlier Revision, the target of a \
         DomainMapping, or a ClusterDomainClaim. Without `--live`, knplan cannot tell such a reference from a typo, \
@@ -200,5 +200,5 @@ pub(super) const ASSUMED_REFERENCE: Explanation = Explanation {
         )],
         command: "knplan check",
     },
-    remedy: "Pass a dump of the cluster with `--live` to check the reference, or add the object to the input.",
+    remedy: "Pass a dump of the cluster with `--live` to check the reference, or add the object to your manifests.",
 };

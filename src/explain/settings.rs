@@ -115,7 +115,7 @@ pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
 };
 
 pub(super) const ASSUMED_GATE: Explanation = Explanation {
-    summary: "A manifest needs a feature flag or a setting that a stock cluster lacks",
+    summary: "A manifest needs a feature flag or a setting that is not the default",
     reason: "\
         knplan found no settings, and assumes that the cluster allows what the manifests use. If it does not, the \
         apply is refused. The same applies to a pod that its namespace admits only with a certain setting, such as \
@@ -126,18 +126,18 @@ pub(super) const ASSUMED_GATE: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Pass the cluster's `config-*` ConfigMaps with `--config`, or plan for a stock cluster with \
+        Pass the cluster's `config-*` ConfigMaps with `--config`, or plan with Knative's defaults by passing \
         `--default-settings`.",
 };
 
 pub(super) const ASSUMED_SETTINGS: Explanation = Explanation {
     summary: "The cluster's settings are guessed",
     reason: "\
-        Hosts, the queue-proxy and many defaults come from the `config-*` ConfigMaps. With none in the input, \
+        Hosts, the queue-proxy and many defaults come from the `config-*` ConfigMaps. If it finds none, \
         knplan uses the release's defaults, and the ingress class and the domain that a dump shows. If the \
         repository has just one set of these ConfigMaps, knplan uses that set for the environments that have none.\n\n\
         Without `config-gc`, no Revision is shown as garbage-collected if the dump has more than the defaults \
-        keep. If the input lacks a Namespace object, the namespace is assumed to have no label that asks for \
+        keep. If your manifests lack a Namespace object, the namespace is assumed to have no label that asks for \
         wildcard Certificates.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],

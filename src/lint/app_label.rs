@@ -97,7 +97,7 @@ fn misses(key: &Key, source: &Manifest, related: &RelatedObjects) -> bool {
 fn warning(subject: &str, key: &Key) -> Diagnostic {
     let label = quote(&format!("app: {}", key.name));
     let message = format!(
-        "{subject} {label}, and so none of these pods: Knative sets their `app` to the Revision's name"
+        "{subject} {label}, which matches none of these pods, since Knative sets their `app` to the Revision's name"
     );
     let own_label = match key.kind {
         Kind::KnativeService => keys::SERVICE,

@@ -137,7 +137,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
                 revision.gets_requests_from_ingress,
                 &ingress,
                 *port,
-                "requests fail whenever the activator is not in their path",
+                "requests fail unless they go through the activator",
             ),
             (
                 revision.is_scraped,
@@ -196,7 +196,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
                 &api_server,
                 &webhook,
                 Some(8443),
-                "an API server on another node cannot admit Knative's objects",
+                "an API server on another node cannot validate Knative's objects, and refuses them",
             ),
         ] {
             checker.check(
@@ -269,7 +269,7 @@ impl Checker<'_> {
         let (own, others, effect) = (&own.title, all_of(&Vec::from_iter(described)), first.effect);
         let rest = match is_egress {
             true => format!("no rule lets {own} reach {others}, so {effect}"),
-            false => format!("no rule opens {own} to {others}, so {effect}"),
+            false => format!("no rule allows traffic to {own} from {others}, so {effect}"),
         };
         let mut namespaces = Vec::new();
         for (name, _) in cut.iter().flat_map(|it| &it.ends(is_egress).1.namespaces) {
@@ -286,7 +286,7 @@ impl Checker<'_> {
         };
         match (service, first.port) {
             (Some(_), Some(_)) => {
-                help += "; these are the queue-proxy's ports, and nothing connects to the container's own"
+                help += "; the ports above are the queue-proxy's, so a rule for your container's port does not help"
             }
             (Some(_), None) => help += "; a call to a Knative Service goes through the ingress",
             _ => {}

@@ -59,16 +59,16 @@ pub(crate) fn name_the_cause(
         }
         ["spec", "template", "metadata", "name"] if diagnostic.code == Code::InvalidName => {
             rename_template(&built, diagnostic);
-            blame_affixes(&built, "and not to the template's", diagnostic);
+            blame_affixes(&built, "but not to the template's name", diagnostic);
         }
         ["spec", "template", "metadata", "name"] if diagnostic.code == Code::Immutable => {
             blame_images(&built, live, diagnostic);
         }
         ["metadata", "name"] if diagnostic.code == Code::InvalidName => {
-            blame_affixes(&built, "whatever its kind", diagnostic);
+            blame_affixes(&built, "as it does for objects of every kind", diagnostic);
         }
         ["spec", "ref", "namespace"] if built.setting("namespace", |_| true).is_some() => {
-            diagnostic.help = Some("remove this: kustomize's `namespace` moves the DomainMapping, and leaves its `ref` as it is".into());
+            diagnostic.help = Some("remove `ref.namespace`: kustomize's `namespace` moves the DomainMapping, but does not update its `ref`".into());
         }
         _ => {}
     }
@@ -149,7 +149,7 @@ fn blame_replacement(built: &Kustomized, list: &str, diagnostic: &mut Diagnostic
             ", since a kustomize patch replaces the whole of {}",
             quote(list)
         );
-        diagnostic.help = Some("repeat it in the patch, or use a JSON patch".into());
+        diagnostic.help = Some("repeat the missing field in the patch, or use a JSON patch".into());
         diagnostic.place = Some(place);
     }
 }
@@ -219,7 +219,7 @@ fn blame_annotations(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic)
     {
         diagnostic.message += ", where kustomize's `commonAnnotations` puts it";
         diagnostic.help = Some(format!(
-            "kustomize leaves the template of a Knative Service alone; add {} to `spec.template.metadata.annotations` with a patch",
+            "kustomize does not annotate the template of a Knative Service; add {} to `spec.template.metadata.annotations` with a patch",
             quote(key)
         ));
         diagnostic.place = Some(place);
@@ -263,7 +263,7 @@ fn blame_images(built: &Kustomized, live: Option<&Object>, diagnostic: &mut Diag
         && built.setting("images", |_| true).is_some()
         && let Some(help) = &mut diagnostic.help
     {
-        *help += "\nkustomize's `images` changes the template, and never its name";
+        *help += "\nkustomize's `images` changes the template, but not the template's name";
     }
 }
 
@@ -274,6 +274,6 @@ pub(super) fn blame_namespace(mapping: &Manifest, diagnostic: &mut Diagnostic) {
         && built.setting("namespace", |_| true).is_some()
         && let Some(help) = &mut diagnostic.help
     {
-        *help += "\nkustomize's `namespace` moves the DomainMapping, and leaves `spec.namespace` of a ClusterDomainClaim as it is";
+        *help += "\nkustomize's `namespace` moves the DomainMapping, but does not update `spec.namespace` of a ClusterDomainClaim";
     }
 }

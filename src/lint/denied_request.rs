@@ -140,7 +140,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
             let refused =
                 refused_by(&|request| rules(policy).any(|rule| request.meets(rule) == Some(true)));
             let help = format!(
-                "leave {} out of its rules, with `notPaths`",
+                "leave {} out of the policy's rules, with `notPaths`",
                 paths(&refused)
             );
             report(&[policy], "deny", &refused, help);

@@ -9,7 +9,7 @@ pub(super) fn check(settings: &Settings, diagnostics: &mut Diagnostics) {
     let flag = Feature::DirectRouteTraffic;
     if settings.features.is_enabled(flag) {
         let message = format!(
-            "with `{}` on, the Ingress of this DomainMapping is not predicted",
+            "with `{}` on, knplan cannot predict the Ingress of this DomainMapping",
             flag.key()
         );
         let help = "Knative copies the paths of the target's own Ingress into this Ingress; the plan shows it as if the flag were off";

@@ -102,7 +102,7 @@ impl<'source> Rule<'_, 'source> {
                 && *read != *ignored
             {
                 let message = format!(
-                    "Knative ignores `{second}` beside `{first}`, which is {}",
+                    "Knative ignores `{second}`, since `{first}` is also set, to {}",
                     quote(read.str())
                 );
                 self.warn(ignored, message, "keep one spelling");
@@ -147,7 +147,7 @@ impl<'source> Rule<'_, 'source> {
         let name = quote(metric.str());
         if matches!(metric.str(), "concurrency" | "rps") {
             let message = format!(
-                "Knative does not measure {name} for an HPA, which looks for a custom metric of that name"
+                "the HPA looks for a custom metric called {name}, and Knative does not provide one"
             );
             self.warn(
                 metric,
@@ -156,7 +156,7 @@ impl<'source> Rule<'_, 'source> {
             );
         } else if self.field(TARGET).is_none() {
             let message = format!(
-                "without a target, Knative drops the metric {name}, and the HPA aims at 80% of the CPU"
+                "without a target, Knative ignores the metric {name}, and the HPA scales on CPU, at 80% of the request"
             );
             let unit = if metric.str() == "memory" {
                 ", in MiB for each pod"
@@ -182,7 +182,7 @@ impl<'source> Rule<'_, 'source> {
             && parse_float(target.str()).is_some_and(|target| limit > 0.0 && target > limit)
         {
             let message = format!(
-                "this target is in MiB, and the containers are killed at {limit:.0} MiB, so the HPA never scales up"
+                "this target is in MiB, and is above the containers' memory limit of {limit:.0} MiB, so the HPA never scales up"
             );
             self.warn(target, message, "use a number below the memory limit");
         }
@@ -210,7 +210,7 @@ impl<'source> Rule<'_, 'source> {
         let most = 100.0 * limits / requests;
         if parse_float(target.str()).is_some_and(|target| target > most) {
             let message = format!(
-                "this target is a percentage of the CPU request, and the containers are throttled at {most:.0}%, so their load never makes the HPA scale up"
+                "this target is a percentage of the CPU request, and the CPU limit throttles the containers at {most:.0}%, so their load never makes the HPA scale up"
             );
             let help = format!("use a percentage below {most:.0}, and not millicores");
             self.warn(target, message, help);
@@ -223,7 +223,7 @@ impl<'source> Rule<'_, 'source> {
         for (written, admitted) in self.template.spec.at("containers").each().zip(containers) {
             let resources = &admitted["resources"];
             if !resources["requests"]["cpu"].exists() && !resources["limits"]["cpu"].exists() {
-                let message = "an HPA measures the CPU against each container's request, and this one has none";
+                let message = "an HPA measures CPU as a percentage of each container's request, and this container has no CPU request";
                 let help = "add `resources.requests.cpu`. Unless a LimitRange fills it in, the HPA does not scale";
                 self.diagnostics
                     .add(Severity::Note, Code::IgnoredScaling, written, message, help);
@@ -242,7 +242,7 @@ impl<'source> Rule<'_, 'source> {
             && parse_float(target.str()).is_some_and(|target| target > limit as f64)
         {
             let message = format!(
-                "`containerConcurrency` is {limit}, so the autoscaler aims at that, and not at {}",
+                "`containerConcurrency` is {limit}, so the autoscaler lowers this target from {} to {limit}",
                 target.str()
             );
             self.warn(
@@ -263,7 +263,7 @@ impl<'source> Rule<'_, 'source> {
             (Some((field, _)), None) if least > most => self.warn_above_maximum(field, most),
             (None, Some((field, _))) if least > most => {
                 let message = format!(
-                    "`min-scale` in `config-autoscaler` is {least}, which is above this maximum"
+                    "`min-scale` in `config-autoscaler` is {least}, which is above this `max-scale` annotation"
                 );
                 self.warn(field, message, format!("also set `{}`", MIN_SCALE.key()));
             }
@@ -299,7 +299,7 @@ impl<'source> Rule<'_, 'source> {
             self.warn(field, message, help);
         } else if initial < least {
             let message = format!(
-                "a new Revision waits for its minimum scale of {least}, and not for {initial}"
+                "an initial scale of {initial} has no effect, since a new Revision waits for its minimum scale of {least}"
             );
             self.warn(field, message, format!("remove it, or use {least} or more"));
         }
@@ -310,11 +310,11 @@ impl<'source> Rule<'_, 'source> {
     fn start_above_maximum(&self, initial: i64, most: i64) -> String {
         if self.template.autoscaler_class() == HPA {
             format!(
-                "a new Revision waits for {initial} pods, and may never become ready, since the HPA cuts it back to its maximum of {most}"
+                "a new Revision needs {initial} pods to become ready, and may never get them, since the HPA scales it down to its maximum of {most}"
             )
         } else {
             format!(
-                "a new Revision starts {initial} pods, and keeps to its maximum of {most} only once they are ready"
+                "a new Revision starts {initial} pods, which exceeds its maximum of {most} until they are ready"
             )
         }
     }
@@ -331,17 +331,17 @@ impl<'source> Rule<'_, 'source> {
         };
         if let Some((field, 0)) = self.count(MIN_SCALE) {
             let message = format!("this Revision keeps one pod, since {cause}");
-            self.warn(field, message, "write 1, or turn the setting on");
+            self.warn(field, message, "write 1, or turn `enable-scale-to-zero` on");
         }
         let retention = POD_RETENTION.duration(self.template.annotations.map());
         if let Some(field) = self.field(POD_RETENTION)
             && retention.is_some_and(|period| period.nanos > 0)
         {
             let message = format!(
-                "this delays only the step to zero, which the Revision never takes, since {cause}"
+                "`scale-to-zero-pod-retention-period` has no effect: the Revision never scales to zero, since {cause}"
             );
             let help = format!(
-                "remove it; `{}` delays every step down",
+                "remove it; `{}` delays any scale-down",
                 SCALE_DOWN_DELAY.key()
             );
             self.warn(field, message, help);
@@ -349,8 +349,9 @@ impl<'source> Rule<'_, 'source> {
     }
 
     fn warn_above_maximum(&mut self, field: Field, most: i64) {
-        let message =
-            format!("`max-scale` in `config-autoscaler` is {most}, which is below this number");
+        let message = format!(
+            "`max-scale` in `config-autoscaler` is {most}, which is below the scale that this annotation asks for"
+        );
         self.warn(field, message, format!("also set `{}`", MAX_SCALE.key()));
     }
 

@@ -50,7 +50,7 @@ pub(super) fn check(source: &Key, pin: Field, related: &RelatedObjects) -> Optio
         .or_else(|| misspelt(source, name, related))
         .or_else(|| without_history(source, name, related))?;
     let message = format!(
-        "the Route would wait for ever for the Revision {}: {reason}",
+        "the Route would never become ready, because it waits for the Revision {}: {reason}",
         quote(name)
     );
     Some(
@@ -78,7 +78,7 @@ fn of_another_service(source: &Key, name: &str, related: &RelatedObjects) -> Opt
             suggest(&source.with_kind(Kind::Configuration), generation, related)
         }
         None => {
-            "correct the name; only a Route that is written by hand can reach any Revision".into()
+            "correct the name; to reach another Service's Revision, write a separate Route".into()
         }
     };
     Some((reason, help))
@@ -126,7 +126,7 @@ fn misspelt(source: &Key, name: &str, related: &RelatedObjects) -> Option<Proble
             return None;
         }
         let near = inventory.near(&owner)?;
-        let reason = format!("the input has no {owner} to make it");
+        let reason = format!("your manifests have no {owner} to create it");
         let meant = source.sibling(Kind::Configuration, near.clone());
         return Some((reason, suggest(&meant, generation, related)));
     }

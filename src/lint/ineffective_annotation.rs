@@ -18,9 +18,11 @@ pub(super) fn check_ingress_class(source: &Written, diagnostics: &mut Diagnostic
         && let Some(ingress) = ingress_not_installed(class.str(), source.settings)
     {
         let message = format!(
-            "the KnativeServing does not enable `{ingress}`, so unless something else installs that ingress, this never becomes ready"
+            "the KnativeServing does not enable `{ingress}`, so unless something else installs that ingress, this object never becomes ready"
         );
-        let help = format!("remove the annotation, or set `spec.ingress.{ingress}.enabled` there");
+        let help = format!(
+            "remove the annotation, or set `spec.ingress.{ingress}.enabled` in the KnativeServing"
+        );
         diagnostics.warning(Code::IgnoredSetting, class, message, help);
     }
 }
@@ -70,7 +72,7 @@ fn check_resource_percentage(template: &Template, diagnostics: &mut Diagnostics)
     if !has_amount("requests") && !has_amount("limits") {
         let message = format!(
             "{}the serving container has no CPU or memory to take a percentage of, so Knative ignores this annotation",
-            template.source.on_a_stock_cluster()
+            template.source.with_default_settings()
         );
         let help = "give the container `resources`. Defaults from `config-defaults` count, and defaults from a LimitRange do not";
         diagnostics.warning(Code::IgnoredSetting, field, message, help);

@@ -32,8 +32,8 @@ spec:
 pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
     let source = template.source;
     if source.key.kind == Kind::Revision && template.autoscaler_class() == autoscaling::KPA {
-        let message = "Knative's autoscaler gives up on a Revision that has no Configuration: it gets no Metric, and stays unready";
-        let help = "write a Service or a Configuration, with this as its template";
+        let message = "this Revision never becomes ready: it has no Configuration, so Knative's autoscaler creates no Metric for it";
+        let help = "write a Service or a Configuration, with this Revision as its template";
         diagnostics.warning(Code::LoneRevision, source.root.at("kind"), message, help);
     }
 }

@@ -65,7 +65,7 @@ fn check_known_key(
     let help = match in_right_location(source, entry.key) {
         Some(read) if *read == *entry.field => return,
         Some(read) => format!(
-            "remove it; Knative reads the {} in {place}",
+            "remove it; Knative uses the value {} from {place}",
             quote(read.str())
         ),
         None => format!("move it to {place}"),
@@ -100,7 +100,7 @@ pub(super) fn check_domain_labels(source: &Written, diagnostics: &mut Diagnostic
             && let Some(field) = place.get(key)
         {
             let message = format!(
-                "`config-domain` does not look for {} here, so the domain is {}, and not {}",
+                "the selector in `config-domain` does not see the label {} here, so the domain is {}, and not {}",
                 quote(key),
                 quote(settings.domains.for_labels(&labels)),
                 quote(domain)
@@ -134,7 +134,7 @@ fn check_pod_key(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics)
     let is_label = entry.field.path().after(&["metadata", "labels"]).is_some();
     let map = if is_label { "labels" } else { "annotations" };
     let message = format!(
-        "{} is read on pods, and Knative does not pass it on to them from here",
+        "{} has an effect only on pods, and Knative does not copy it to them from here",
         quote(entry.key)
     );
     let help = format!("move it to `spec.template.metadata.{map}`");

@@ -13,7 +13,7 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The object refers to something that is missing",
     reason: "A Route waits for the Revision or Configuration that it names. A DomainMapping waits for its target \
         and for a claim on its domain. A mount of an undeclared volume is rejected at once. These cases are \
-        errors.\n\nAny other object that is not in the input may still be in the cluster. So knplan warns only if it \
+        errors.\n\nAny other object that is not in your manifests may still be in the cluster. So knplan warns only if it \
         has evidence: the change deletes the object, the name looks like a typo or is not a valid name, the object \
         exists only in another namespace, or it lacks the key. knplan checks what pods use (including the pods of an \
         older Revision in `traffic`), a DomainMapping's TLS Secret, and the Services that events are delivered \
@@ -153,7 +153,7 @@ fn names_the_producer(reference: &Reference, related: &RelatedObjects) -> Option
         return None;
     }
     let message = format!(
-        "the input has no {target}: {} creates a Secret called {}",
+        "your manifests have no {target}: {} creates a Secret called {}",
         producer.title(),
         quote(name)
     );
@@ -175,12 +175,12 @@ fn misspelt(reference: &Reference, related: &RelatedObjects) -> Option<Diagnosti
         return None;
     }
     let message = format!(
-        "the input has no {}, but it has {}",
+        "your manifests have no {}, but they have {}",
         described(reference),
         quote(near)
     );
     let help = format!(
-        "correct the name. Unless something else makes it, {}",
+        "correct the name. Unless something else creates the missing object, {}",
         reference.effect()
     );
     Some(warning(reference.field, message, help))
@@ -220,12 +220,12 @@ fn of_another_kind(reference: &Reference, related: &RelatedObjects) -> Option<Di
         .inventory(other)
         .manifest(&target.with_kind(other))?;
     let message = format!(
-        "the input has no {}, but it has a {} of that name",
+        "your manifests have no {}, but they have a {} of that name",
         described(reference),
         other.title()
     );
     let help = format!(
-        "{help}. Unless something else makes it, {}",
+        "{help}. Unless something else creates the missing object, {}",
         reference.effect()
     );
     Some(warning(reference.field, message, help))
@@ -246,17 +246,17 @@ fn in_another_namespace(reference: &Reference, related: &RelatedObjects) -> Opti
         return None;
     }
     let message = format!(
-        "the input has the {} in {}, and not in {}",
+        "your manifests have the {} in {}, and not in {}",
         described(reference),
         quote(&other.namespace),
         quote(&target.namespace)
     );
     let remedy = match reference.purpose {
         Purpose::Events => "name its namespace here",
-        _ => "put the two in one namespace",
+        _ => "put the two objects in one namespace",
     };
     let help = format!(
-        "{remedy}. Unless something else makes it, {}",
+        "{remedy}. Unless something else creates the missing object, {}",
         reference.effect()
     );
     Some(warning(reference.field, message, help))
@@ -368,9 +368,9 @@ fn missing_key(
             "keep the key for as long as the Revision is in `traffic`".into()
         }
         None if (1..=MOST_KEYS).contains(&present.len()) => {
-            format!("add the key, or read {}", one_of(present))
+            format!("add the key, or refer to {}", one_of(present))
         }
-        None => "add the key, or do without it".into(),
+        None => "add the key, or remove this reference".into(),
     };
     warning(key, message, help)
 }

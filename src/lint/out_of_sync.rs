@@ -134,7 +134,7 @@ fn warn(written: &Value, stored: &Value, path: FieldPath, diagnostics: &mut Diag
         (format!("does not keep {field}"), "remove the field".into())
     };
     let message =
-        format!("Knative {what_happens}, so Argo CD will show this object as OutOfSync for ever");
+        format!("Knative {what_happens}, so Argo CD will always show this object as OutOfSync");
     let help = format!("{remedy}, or list it under the Application's `ignoreDifferences`");
     diagnostics.warning(Code::OutOfSync, path, message, help);
 }

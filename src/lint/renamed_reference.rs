@@ -55,7 +55,7 @@ spec:
 };
 
 const TEACH_IT: &str =
-    "teach kustomize this field with a `nameReference` under `configurations`, or";
+    "list this field in a `nameReference` under kustomize's `configurations`, or";
 
 /// For a reference whose target is not in the input.
 pub(super) fn check(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
@@ -67,7 +67,7 @@ fn renamed(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic
     let (name, cause) = renamed_with_referrer(reference, related)
         .or_else(|| renamed_separately(target, related))?;
     let message = format!(
-        "{cause} renames {} to {}, and not this reference, so {}",
+        "{cause} renames {} to {}, but does not update this reference, so {}",
         quote(&target.name),
         quote(&name),
         reference.effect()
@@ -135,7 +135,7 @@ fn moved(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> 
         return None;
     }
     let message = format!(
-        "kustomize's `namespace` moves {} to {}, and this still points into {}, so {}",
+        "kustomize's `namespace` moves {} to {}, but this reference still points to the namespace {}, so {}",
         quote(&target.name),
         quote(&manifest.namespace),
         quote(&target.namespace),
@@ -172,7 +172,7 @@ pub(super) fn check_pin(
         return None;
     }
     let message = format!(
-        "{} renames {} to {}, and with it its Revisions, but not this reference",
+        "{} renames {} to {}, which renames its Revisions too, but does not update this reference",
         affixes.cause(),
         quote(owner),
         quote(&renamed)

@@ -137,17 +137,17 @@ fn check_liveness_port(
     let help = match KEEPS_LIVENESS_PORT.first_after(settings.release) {
         None if settings.features.is_enabled(flag) => return,
         None => format!(
-            "answer the probe on {serving}, or set `{}: enabled` in `config-features`",
+            "serve the probe on port {serving}, or set `{}: enabled` in `config-features`",
             flag.key()
         ),
         Some(first) => format!(
-            "answer the probe on {serving}; another port needs Knative {first} and `{}`",
+            "serve the probe on port {serving}; another port needs Knative {first} and `{}`",
             flag.key()
         ),
     };
     let message = format!(
         "{}Knative sends this liveness probe to the serving port, {serving}, and not to {}",
-        template.source.on_a_stock_cluster(),
+        template.source.with_default_settings(),
         port.int()
     );
     diagnostics.warning(Code::RewrittenName, port, message, help);
@@ -190,7 +190,7 @@ fn check_container_names(template: &Template, diagnostics: &mut Diagnostics) {
         check_container_name(
             template,
             name,
-            "kubectl falls back to the first",
+            "kubectl falls back to the first container",
             diagnostics,
         );
     }

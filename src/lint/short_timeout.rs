@@ -8,8 +8,7 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A request ends before the timeout that the manifest gives it",
     reason: "Three timers run for each request, and the first to expire gives a 504: `timeoutSeconds` for the \
         whole request, `responseStartTimeoutSeconds` until the first byte of the response, and `idleTimeoutSeconds` \
-        between bytes. A timeout that the manifest does not set comes from `config-defaults`. On a stock cluster the \
-        first byte is due within 300 seconds, however high `timeoutSeconds` is. Kourier and Contour can be configured \
+        between bytes. A timeout that the manifest does not set comes from `config-defaults`. With default settings the first byte is due within 300 seconds, however high `timeoutSeconds` is. Kourier and Contour can be configured \
         with timeouts of their own.",
     example: Example {
         committed: &[],
@@ -65,14 +64,18 @@ fn check_defaults(template: &Template, diagnostics: &mut Diagnostics) {
         (
             RESPONSE_START,
             defaults.response_start_timeout_seconds,
-            "has not started to answer",
+            "whose response has not started within",
         ),
-        (IDLE, defaults.idle_timeout_seconds, "has sent nothing"),
+        (
+            IDLE,
+            defaults.idle_timeout_seconds,
+            "whose response is idle for",
+        ),
     ] {
         if (1..whole).contains(&seconds) && !template.spec[field].exists() {
             let message = format!(
-                "{}a request that {until} for {seconds} seconds is ended then, and not after {whole}",
-                template.source.on_a_stock_cluster()
+                "`{WHOLE}` is {whole}, but {}Knative ends a request {until} {seconds} seconds",
+                template.source.with_default_settings()
             );
             let help = format!("add `{field}: {whole}`; {}", default_hint(field));
             diagnostics.warning(Code::ShortTimeout, template.spec.at(WHOLE), message, help);
@@ -90,9 +93,9 @@ fn check_gateway(template: &Template, diagnostics: &mut Diagnostics) {
         let seconds = Duration::parse(setting.str()).map_or(0, Duration::seconds);
         let is_ended_anyway = (1..=seconds).contains(&template.admitted_spec[counterpart].int());
         if (1..whole).contains(&seconds) && !is_ended_anyway {
-            let which = if counterpart == IDLE { "a silent" } else { "a" };
+            let which = if counterpart == IDLE { "an idle" } else { "a" };
             let message = format!(
-                "the gateway ends {which} request after {seconds} seconds, and not after {whole}"
+                "`{WHOLE}` is {whole}, but the gateway ends {which} request after {seconds} seconds"
             );
             let help = format!("raise `{key}` in `{config_map}`, or lower `{counterpart}`");
             diagnostics.warning(Code::ShortTimeout, template.spec.at(WHOLE), message, help);
@@ -119,10 +122,10 @@ fn check_not_above(
             return;
         }
         help = format!("{help}; {}", default_hint(shorter));
-        place = template.source.on_a_stock_cluster();
+        place = template.source.with_default_settings();
     }
     let message = format!(
-        "{place}`{shorter}` ends a request after {seconds} seconds, so `{longer}` never reaches {wanted}"
+        "{place}`{shorter}` ends a request after {seconds} seconds, before the `{longer}` of {wanted} can expire"
     );
     diagnostics.warning(Code::ShortTimeout, template.spec.at(longer), message, help);
 }
@@ -133,5 +136,5 @@ fn default_hint(field: &str) -> String {
         IDLE => "revision-idle-timeout-seconds",
         _ => "revision-timeout-seconds",
     };
-    format!("without it, `{setting}` in `config-defaults` decides")
+    format!("without it, `{setting}` in `config-defaults` applies")
 }

@@ -8,8 +8,7 @@ use crate::value::Field;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A probe takes longer than Knative waits for the pod",
-    reason: "Knative fails a Revision whose first pods are not ready within the progress deadline, which is ten \
-        minutes on a stock cluster. The deadline does not depend on the probes. So a probe with a longer initial delay \
+    reason: "Knative fails a Revision whose first pods are not ready within the progress deadline, which is ten minutes by default. The deadline does not depend on the probes. So a probe with a longer initial delay \
         never passes in time, and a startup probe that allows more time is cut short. Also, a request that wakes a \
         Revision from zero waits no longer than its shortest timeout.",
     example: Example {
@@ -100,10 +99,10 @@ fn warn_of_deadline(template: &Template, what: &str, wait: &Wait, diagnostics: &
     let place = if has_own {
         ""
     } else {
-        template.source.on_a_stock_cluster()
+        template.source.with_default_settings()
     };
     let message = format!(
-        "{what} {} seconds, and {place}Knative gives up on the Revision after {}",
+        "{what} {} seconds, but {place}Knative fails the Revision at its progress deadline of {} seconds",
         wait.seconds,
         deadline(template)
     );
@@ -181,7 +180,7 @@ fn check_cold_start(template: &Template, delay: &Wait, diagnostics: &mut Diagnos
         least == 0 && autoscaler.scale_to_zero && template.autoscaler_class() == autoscaling::KPA;
     if scales_to_zero && waits_for_kubelet(template) {
         let message = format!(
-            "this {} probe holds a new pod back for {} seconds, so a request that wakes the Revision runs into its timeout of {timeout}",
+            "this {} probe keeps a new pod unready for {} seconds, so a request that scales the Revision from zero times out after {timeout} seconds",
             delay.probe, delay.seconds
         );
         let help = format!(

@@ -65,11 +65,11 @@ pub(super) fn check(source: &Key, cluster: &Cluster, settings: &Settings) -> Opt
         .find(|child| has_no_common_name(child))?;
     let host = certificate.spec()["dnsNames"][0].str();
     let effect = match settings.network.http_protocol {
-        HttpProtocol::Enabled => "is served over plain HTTP alone",
+        HttpProtocol::Enabled => "is served only over plain HTTP",
         _ => "is never served",
     };
     let message = format!(
-        "the host {} has {} characters, and a certificate's common name at most {LONGEST_COMMON_NAME}, so it gets no certificate, and {effect}",
+        "the host {} has {} characters, but a certificate's common name allows {LONGEST_COMMON_NAME}, so the host gets no certificate, and {effect}",
         quote(host),
         host.len()
     );
@@ -85,7 +85,7 @@ pub(super) fn reword_refusal(host: &str, refusal: &mut Diagnostic) {
     let label = refusal.path.as_ref().map(FieldPath::last_key);
     if label == Some(keys::MAPPING_UID) && host.len() > LONGEST_COMMON_NAME {
         refusal.message = format!(
-            "the host {} has {} characters, and Knative can ask for a certificate for at most {LONGEST_COMMON_NAME}",
+            "the host {} has {} characters, but Knative can request a certificate only for a host of at most {LONGEST_COMMON_NAME}",
             quote(host),
             host.len()
         );
@@ -122,7 +122,7 @@ pub(super) fn check_own(reference: &Reference, related: &RelatedObjects) -> Opti
         return None;
     }
     let message = format!(
-        "{} is for {}, so clients refuse it for {}",
+        "{} is valid only for {}, so clients reject it for the host {}",
         certificate.title(),
         one_of(&names),
         quote(host)

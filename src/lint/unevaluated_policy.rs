@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, Example, Explanation, some_of};
 use crate::kube::Manifest;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "The input has admission policies that knplan does not evaluate",
+    summary: "Your manifests have admission policies that knplan does not evaluate",
     reason: "A ValidatingAdmissionPolicy, a Kyverno policy or a Gatekeeper constraint may reject or change a \
         Service, or the Deployment that Knative creates for it, including the queue-proxy. knplan plans as if there \
         were no such policies, and lists those that may apply.",

@@ -76,7 +76,7 @@ fn check_knative_variable(container: &Value, value: Field, name: &str) -> Option
         return None;
     }
     let message = format!(
-        "Knative sets `{name}` after this variable, so the value keeps the text `$({name})`"
+        "`$({name})` is not expanded, since Knative adds `{name}` to `env` after this variable"
     );
     let help = format!("pass `$({name})` in `args`, or read the variable in the program");
     Some(warning(value, message, help))
@@ -96,7 +96,7 @@ fn check_kustomize_var(
         "kustomize's `vars` do not apply to Knative's kinds, so {} is not filled in",
         quote(&format!("$({name})"))
     );
-    let help = "use `replacements`, or teach kustomize this field with a `varReference` under `configurations`";
+    let help = "use `replacements`, or list this field in a `varReference` under kustomize's `configurations`";
     Some(warning(field, message, help.into()))
 }
 

@@ -7,7 +7,7 @@ use crate::kube::Kind;
 use crate::value::Value;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "The pod refers to `name`, and the input has only kustomize's `name-HASH`",
+    summary: "The pod refers to `name`, and your manifests have only kustomize's `name-HASH`",
     reason: "kustomize adds a hash to the name of each ConfigMap and Secret that it generates, and updates the \
         references in Kubernetes' own kinds. It knows few of the reference fields in Knative's kinds, so those fields \
         keep the old name, and the pod cannot start.",
@@ -48,8 +48,8 @@ pub(super) fn check(reference: &Reference, related: &RelatedObjects) -> Option<D
     let Some(hashed) = inventory.hashed(target) else {
         return check_without_namespace(reference, inventory);
     };
-    let message = format!("the input has no {target}, only {}", quote(hashed));
-    let help = "teach kustomize this field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: true`";
+    let message = format!("your manifests have no {target}, only {}", quote(hashed));
+    let help = "list this field in a `nameReference` under kustomize's `configurations`, or set `disableNameSuffixHash: true`";
     Some(
         Diagnostic::warning(Code::UnhashedReference, message)
             .on(reference.field)
@@ -73,7 +73,7 @@ fn check_without_namespace(reference: &Reference, inventory: &Inventory) -> Opti
     };
     Kustomized::of(reference.manifest)?.setting(generator, generates)?;
     let message = format!(
-        "the input has no {target}, only {}, which kustomize generates without a namespace",
+        "your manifests have no {target}, only {}, which kustomize generates without a namespace",
         quote(hashed)
     );
     let help = format!(

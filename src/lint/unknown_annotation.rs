@@ -53,14 +53,14 @@ const NOT_ANNOTATIONS: [(&[&str], &str); 12] = [
     (&["timeout-seconds", "revision-timeout-seconds"], "set the field `timeoutSeconds`, beside `containers`"),
     (&["response-start-timeout-seconds"], "set the field `responseStartTimeoutSeconds`, beside `containers`"),
     (&["idle-timeout-seconds"], "set the field `idleTimeoutSeconds`, beside `containers`"),
-    (&["stable-window"], "that is its name in `config-autoscaler`; a Revision's annotation is `autoscaling.knative.dev/window`"),
-    (&["pod-autoscaler-class"], "that is its name in `config-autoscaler`; a Revision's annotation is `autoscaling.knative.dev/class`"),
+    (&["stable-window"], "that name is a key of `config-autoscaler`; a Revision's annotation is `autoscaling.knative.dev/window`"),
+    (&["pod-autoscaler-class"], "that name is a key of `config-autoscaler`; a Revision's annotation is `autoscaling.knative.dev/class`"),
     (&["target-concurrency", "container-concurrency-target-default"], "a Revision's annotation is `autoscaling.knative.dev/target`"),
     (&["requests-per-second-target-default"], "a Revision's annotations are `autoscaling.knative.dev/target` and `autoscaling.knative.dev/metric: rps`"),
     (&["container-concurrency-target-percentage"], "a Revision's annotation is `autoscaling.knative.dev/target-utilization-percentage`"),
-    (&["enable-scale-to-zero"], "only `config-autoscaler` has it; `autoscaling.knative.dev/min-scale` keeps one Revision above zero"),
-    (&["scale-to-zero-grace-period"], "only `config-autoscaler` has it; `autoscaling.knative.dev/scale-to-zero-pod-retention-period` keeps one Revision's last pod longer"),
-    (&["max-scale-up-rate", "max-scale-down-rate", "max-scale-limit", "allow-zero-initial-scale", "activator-capacity"], "only `config-autoscaler` has it, for the whole cluster"),
+    (&["enable-scale-to-zero"], "it can be set only in `config-autoscaler`; `autoscaling.knative.dev/min-scale` keeps one Revision above zero"),
+    (&["scale-to-zero-grace-period"], "it can be set only in `config-autoscaler`; `autoscaling.knative.dev/scale-to-zero-pod-retention-period` keeps one Revision's last pod longer"),
+    (&["max-scale-up-rate", "max-scale-down-rate", "max-scale-limit", "allow-zero-initial-scale", "activator-capacity"], "it can be set only in `config-autoscaler`, for the whole cluster"),
 ];
 
 pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
@@ -101,7 +101,7 @@ fn check_keda(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     }
     let message = format!("Knative Serving does not read {}", quote(entry.key));
     let help = format!(
-        "the KEDA extension does, in {}, under the class `{}`",
+        "the KEDA extension reads it, but only in {} and with the class `{}`",
         describe(Location::RevisionAnnotations, source.key.kind),
         autoscaling::HPA
     );
@@ -111,7 +111,10 @@ fn check_keda(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
 fn check_visibility(entry: &Entry, diagnostics: &mut Diagnostics) {
     let visibility = entry.field.str();
     if visibility != networking::CLUSTER_LOCAL {
-        let message = format!("the visibility {} hides nothing", quote(visibility));
+        let message = format!(
+            "Knative ignores the visibility {}, so this label makes nothing private",
+            quote(visibility)
+        );
         let help = "write `cluster-local` to keep it private, or remove the label";
         diagnostics.warning(Code::UnknownAnnotation, entry.field, message, help);
     }

@@ -33,8 +33,7 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Use a digest, or list the registry in `registries-skipping-tag-resolving` in `config-deployment`. A stock \
-        cluster lists `dev.local`, `kind.local` and `ko.local`.",
+    remedy: "Use a digest, or list the registry in `registries-skipping-tag-resolving` in `config-deployment`. By default it lists `dev.local`, `kind.local` and `ko.local`.",
 };
 
 const SETTING: &str = "registries-skipping-tag-resolving";
@@ -82,20 +81,19 @@ fn check_tag(
     );
     let host = host_of(registry);
     let problem = if settings.deployment.unresolved_registries.contains(host) {
-        help = format!("write {} there", quote(registry));
+        help = format!("write {} in that setting", quote(registry));
         format!("since {} in `{SETTING}` lacks the port", quote(host))
     } else if is_loopback(registry) {
         format!("where {} is that pod, and not the node", quote(registry))
     } else if MADE_UP_REGISTRIES.contains(&registry) {
         format!("and there is no such registry as `{registry}`")
     } else if image.str().starts_with("localhost/") {
-        help =
-            format!("tag the image under `dev.local/`, which a stock cluster lists in `{SETTING}`");
+        help = format!("tag the image under `dev.local/`, which is in `{SETTING}` by default");
         "and reads `localhost` without a port as a Docker Hub user".to_owned()
     } else if container["imagePullPolicy"].str() == "Never" {
         if registry == DOCKER_HUB {
             help = format!(
-                "if only the node has the image, tag it under `dev.local/`, which a stock cluster lists in `{SETTING}`"
+                "if only the node has the image, tag it under `dev.local/`, which is in `{SETTING}` by default"
             );
         }
         format!(
@@ -106,8 +104,8 @@ fn check_tag(
         return;
     };
     let message = format!(
-        "{}Knative's controller looks this tag up from its own pod, {problem}",
-        template.source.on_a_stock_cluster()
+        "{}Knative's controller tries to resolve this tag to a digest from its own pod, {problem}",
+        template.source.with_default_settings()
     );
     diagnostics.warning(Code::UnresolvableImage, image, message, help);
 }

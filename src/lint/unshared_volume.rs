@@ -85,7 +85,7 @@ pub(super) fn check(reference: &Reference, related: &RelatedObjects) -> Option<D
         return None;
     };
     let message = format!("the {target} is `{mode}`, so {effect}");
-    let help = "use a `ReadWriteMany` claim, or only read a `ReadOnlyMany` one; an update runs two Revisions at once, whatever `max-scale` is";
+    let help = "use a `ReadWriteMany` claim, or `ReadOnlyMany` if the pods only read; an update runs two Revisions at once, whatever `max-scale` is";
     Some(
         Diagnostic::warning(Code::UnsharedVolume, message)
             .on(reference.field)

@@ -13,8 +13,8 @@ use crate::value::{Map, Value};
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The configured issuer cannot issue Knative's certificates",
     reason: "Knative requests each certificate from the issuer that `config-certmanager` names, and nothing \
-        validates that name. An issuer that is not in the input may still be in the cluster, so knplan warns only if \
-        it has evidence: the change deletes the issuer, or the input has it under another name, as another kind or in \
+        validates that name. An issuer that is not in your manifests may still be in the cluster, so knplan warns only if \
+        it has evidence: the change deletes the issuer, or the manifests have it under another name, as another kind or in \
         another namespace. An `Issuer` serves only its own namespace.\n\nAn ACME issuer needs a solver whose selector \
         matches the host, and a wildcard needs a `dns01` solver. A public ACME server cannot verify cluster-internal \
         names, so it does not work for `clusterLocalIssuerRef` or `systemInternalIssuerRef`.",
@@ -108,7 +108,7 @@ pub(super) fn check(planned: &Planned) -> Vec<Diagnostic> {
                 Some(_) => None,
                 None if planned.deleted.iter().any(|it| is_issuer(it) && is_it(it)) => Some((
                     "this change deletes".into(),
-                    "keep it, or name another issuer".into(),
+                    "keep the issuer, or name another one".into(),
                 )),
                 None => absent(reference, *namespace, &issuers, planned),
             }
@@ -156,16 +156,16 @@ fn absent(
     if let Some(same_name) = issuers.iter().find(|it| it.name() == name) {
         return Some(match (same_name.body["kind"].str(), namespace) {
             ("ClusterIssuer", _) => (
-                "is a ClusterIssuer in the input".into(),
+                "your manifests define as a ClusterIssuer instead".into(),
                 "write `kind: ClusterIssuer`".into(),
             ),
             (_, None) => (
-                "is an Issuer in the input".into(),
+                "your manifests define as a namespaced Issuer instead".into(),
                 "make it a ClusterIssuer, which serves every namespace".into(),
             ),
             (_, Some(namespace)) => (
                 format!(
-                    "the input has in {} and not in {}",
+                    "your manifests have in {} and not in {}",
                     quote(&same_name.namespace),
                     quote(namespace)
                 ),
@@ -199,10 +199,10 @@ fn absent(
             .take(3),
     );
     let help = format!(
-        "the input has {}; name that issuer, unless something else creates the missing one",
+        "your manifests have {}; name that issuer, unless something else creates the missing one",
         one_of(&others)
     );
-    (!others.is_empty()).then(|| ("is not in the input".into(), help))
+    (!others.is_empty()).then(|| ("is not in your manifests".into(), help))
 }
 
 fn cannot_issue(

@@ -43,9 +43,9 @@ impl<'a> Written<'a> {
     }
 
     /// The start of a message that assumes a default, if the cluster's settings are unknown.
-    pub(crate) fn on_a_stock_cluster(self) -> &'static str {
+    pub(crate) fn with_default_settings(self) -> &'static str {
         if self.settings.features.assume_open {
-            "on a stock cluster, "
+            "with default settings, "
         } else {
             ""
         }

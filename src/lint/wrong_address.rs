@@ -139,7 +139,7 @@ fn without_pods<'a>(
     );
     (kind == Kind::Service && related.has(&meant)).then(|| Mistake {
         field: subject.at("apiVersion"),
-        problem: "a Kubernetes Service has no pods to bind".into(),
+        problem: "the `subject` is a Kubernetes Service, which has no pod template to inject `K_SINK` into".into(),
         help: format!("write `apiVersion: {}`", meant.kind.api_version()),
     })
 }

@@ -139,7 +139,7 @@ impl Applier<'_> {
         if is_refused && is_unmodelled {
             for error in diagnostics.0.iter_mut().filter(|it| it.is_error()) {
                 release.downgrade_to_warning(error);
-                error.help = Some("knplan makes no children for this object, and changes to its manifest still show".into());
+                error.help = Some("knplan does not plan the children of this object, but still shows changes to its manifest".into());
             }
             return Attempt {
                 write: Write::Unmodelled,
@@ -370,12 +370,12 @@ fn explain_ineffective_force(diagnostics: &mut [Diagnostic]) {
 
 fn frozen_reapply(key: &Key, refusal: &Diagnostic) -> Diagnostic {
     let message = format!(
-        "the {key} has not changed, yet Knative would refuse it if it were applied again; knplan assumes that it is skipped"
+        "the {key} has not changed, yet Knative would refuse it if it were applied again; knplan assumes that it is not applied again"
     );
     let help = match &refusal.help {
         Some(help) if !is_about_the_spec(refusal) => help,
         _ => {
-            "an apply drops the defaults inside lists. Spell out each container's `name`, `readinessProbe` and `resources` as the cluster has them"
+            "an apply drops the defaults inside lists. Write out each container's `name`, `readinessProbe` and `resources` as the cluster has them"
         }
     };
     Diagnostic::warning(Code::FrozenReapply, message)
@@ -385,7 +385,7 @@ fn frozen_reapply(key: &Key, refusal: &Diagnostic) -> Diagnostic {
 
 fn no_apply_record(key: &Key) -> Diagnostic {
     let message = format!(
-        "the live {key} has no record of its last apply, so a field that was removed from the manifest is not seen"
+        "the live {key} has no record of its last apply, so knplan cannot tell which fields were removed from the manifest"
     );
     Diagnostic::warning(Code::NoApplyRecord, message)
         .help("if it was applied server-side, make the dump with --show-managed-fields")
@@ -428,6 +428,6 @@ fn is_for_cloud_run(written: &Object) -> bool {
 
 fn cloud_run_note() -> Diagnostic {
     let message = "this looks like a Cloud Run file; Cloud Run shares Knative's API, and has rules of its own";
-    let help = "knplan gives the verdict of Knative Serving. If the file is only for Cloud Run, leave it out";
+    let help = "knplan checks it by the rules of Knative Serving. If the file is only for Cloud Run, leave it out";
     Diagnostic::note(Code::CloudRun, message).help(help)
 }

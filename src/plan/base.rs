@@ -132,7 +132,7 @@ fn unplanned_base_notes(
             }
         }
     }
-    let help = "the cluster may still run an earlier version; compare with an earlier revision, or with --live";
+    let help = "the cluster may still run an earlier version; compare with an earlier commit, or with --live";
     let note = |message| Diagnostic::note(Code::Skipped, message).help(help);
     messages.into_iter().map(note).collect()
 }

@@ -87,8 +87,9 @@ pub(super) fn ignored_note(source: &Key, delivery: &Delivery, is_respected: bool
 }
 
 pub(super) fn waiting_note(source: &Key, mark: &str) -> Diagnostic {
-    let message =
-        format!("the {source} is marked {mark}, and a change to a hook starts no automated sync");
+    let message = format!(
+        "the {source} is marked {mark}, and Argo CD starts no automated sync for a change to a hook"
+    );
     let help = "Argo CD applies it in the next sync, and deletes it as its delete policy says";
     Diagnostic::note(Code::NotApplied, message).help(help)
 }

@@ -92,7 +92,7 @@ fn unknown_history_note() -> Diagnostic {
     let message = format!(
         "git does not show which old Revisions the cluster has, so knplan cannot tell which the new `{CONFIG_GC}` deletes"
     );
-    Diagnostic::note(Code::CollectedRevision, message).help("a plan with --live names them")
+    Diagnostic::note(Code::CollectedRevision, message).help("pass a dump with --live to see which")
 }
 
 fn overdue_note(overdue: &BTreeSet<Key>) -> Option<Diagnostic> {
@@ -201,7 +201,7 @@ fn rollback_diagnostic(revision: &Text, newer: usize, settings: &GcSettings) -> 
     } else {
         settings.max
     };
-    let help = "check that the Revision exists, with --live or `kubectl get revisions`; if not, restore its template and remove the pin";
+    let help = "check that the Revision exists, with --live or `kubectl get revisions`; if not, restore its template and remove its `revisionName` from `traffic`";
     if let Some(kept) = kept
         && newer >= kept
     {

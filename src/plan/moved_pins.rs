@@ -73,7 +73,7 @@ fn check(
                 "{revision} is created from scratch here, and runs the template's image, {}. It is not the Revision that {place} had",
                 quote(image(added))
             );
-            let help = "Revisions do not move with their Service. Put the image that is to get this traffic in the template, and replace the pin with `latestRevision: true`";
+            let help = "Revisions do not move with their Service. Put the image that is to get this traffic in the template, and replace `revisionName` with `latestRevision: true`";
             Diagnostic::warning(Code::MovedPin, message).help(help)
         }
         None => {

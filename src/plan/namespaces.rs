@@ -165,8 +165,10 @@ impl PolicyReport<'_> {
         let (code, mut message, mut help) = match effect {
             Effect::Warned => (
                 Code::PodSecurity,
-                format!("the {policy} would warn of each new pod of {sources}"),
-                String::from("the pods start, until the namespace enforces that level"),
+                format!("the {policy} would warn about each new pod of {sources}"),
+                String::from(
+                    "the pods still start, but will be refused if the namespace enforces that level",
+                ),
             ),
             _ => (
                 Code::CannotScale,
@@ -201,7 +203,7 @@ impl PolicyReport<'_> {
         }
         if !settings.is_empty() && self.settings.features.assume_open {
             help += &format!(
-                "\nthis is for a stock cluster, and yours may set {}. Pass its settings with --config to be sure",
+                "\nthis assumes default settings, and your cluster may set {}. Pass its settings with --config to be sure",
                 all_of(&Vec::from_iter(settings))
             );
         }
@@ -254,9 +256,9 @@ fn new_pod_diagnostic(
             if let Some(sources) = dependents.get(setting) {
                 help += &format!("\nthe pods of {sources} depend on `{setting}`");
             }
-            help += "\nknplan assumes that the pods start. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+            help += "\nknplan assumes that the pods start. Pass your cluster's settings with --config to be sure, or --default-settings if it uses the defaults";
             let message = format!(
-                "on a stock cluster the namespace would refuse the pods: {problem}. Yours may set `{setting}`"
+                "with default settings, the namespace would refuse the pods: {problem}. Your cluster may set `{setting}`"
             );
             Diagnostic::warning(Code::AssumedGate, message).assuming(setting)
         }

@@ -73,12 +73,12 @@ pub(super) fn number_after_pins(
         // For a higher number, the `assumed-reference` note already says this.
         if first.generation == 1 || is_last {
             let message = format!(
-                "`{}` is assumed to be an earlier Revision, and the template to make `{}`",
+                "`{}` is assumed to exist already as an earlier Revision, so the template is planned as `{}`",
                 name(first.generation),
                 name(generation)
             );
             let help = format!(
-                "an earlier Revision's own objects are not shown. On a cluster that has none, the template makes `{}`; --live tells which it is",
+                "the earlier Revision's children are not shown. If the cluster has no Revision yet, the template becomes `{}`; pass --live to check",
                 name(1)
             );
             notes.push(first.locate(Diagnostic::note(Code::AssumedNumber, message).help(help)));
@@ -131,7 +131,7 @@ fn assumed_number(source: &Key, pin: &Pin) -> Diagnostic {
     let revision = names::revision(&source.name, pin.generation);
     let message = format!("`{revision}` is assumed to be the latest Revision before this change");
     let note = Diagnostic::note(Code::AssumedNumber, message);
-    pin.locate(note.help("git cannot confirm that; --live can"))
+    pin.locate(note.help("git does not show a cluster's Revisions; pass --live to check"))
 }
 
 /// For each Configuration that has any, its pins, from the highest number down.

@@ -84,7 +84,7 @@ pub(super) fn unknown(release: &Release) -> Option<Diagnostic> {
         release.written, release.name
     );
     let help = format!(
-        "what differs between the two is not predicted; knplan knows {}",
+        "differences between the two releases are missing from the plan; knplan knows {}",
         Release::known_range()
     );
     Some(Diagnostic::warning(Code::UnknownRelease, message).help(help))

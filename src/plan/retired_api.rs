@@ -40,7 +40,7 @@ pub(super) fn other_schema(manifest: &Manifest) -> Option<Diagnostic> {
     let mut fields = DROPPED_FIELDS.into_iter().map(FieldPath::of).chain(tags);
     let field = fields.find(|field| field.follow(&manifest.body).exists())?;
     let message = format!(
-        "knplan does not model `{field}`, so it makes no children for {}",
+        "knplan does not model `{field}`, so it does not plan the children of {}",
         manifest.title()
     );
     let help = "changes to the manifest still show. To have it planned, write it as `serving.knative.dev/v1`";

@@ -188,11 +188,11 @@ fn host_conflicts(cluster: &Cluster) -> Vec<(Key, ReconcileDiagnostic)> {
             };
             let other = &cluster.root_of(conflicting).key;
             let message = format!(
-                "the host {} is also that of the {other} in `{}`, and only one of them can have it",
+                "the host {} is also used by the {other} in `{}`, and only one of them can have it",
                 quote(host),
                 other.namespace
             );
-            let help = "rename one, or use a `domain-template` that keeps them apart";
+            let help = "rename one, or use a `domain-template` that gives them different hosts";
             let reported = ReconcileDiagnostic {
                 kind: Kind::Ingress,
                 diagnostic: Diagnostic::error(Code::HostConflict, message).help(help),

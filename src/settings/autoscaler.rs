@@ -37,7 +37,12 @@ impl Autoscaler {
             reader.require_order(max, limit);
             if max.value == 0 {
                 let help = "set `max-scale`, which is otherwise unlimited";
-                reader.conflict(limit.key, max.key, "needs a `max-scale` beside it", help);
+                reader.conflict(
+                    limit.key,
+                    max.key,
+                    "requires `max-scale` to be set too",
+                    help,
+                );
             }
         }
         check_unused_keys(reader);
@@ -126,7 +131,7 @@ fn check_unused_keys(reader: &mut Reader) {
     };
     reader.float(
         "container-concurrency-target-default",
-        "a number whose target percentage is 0.01 or more",
+        "a number that is still 0.01 or more after `container-concurrency-target-percentage` is applied",
         |target| target * fraction >= 0.01,
     );
     reader.duration(

@@ -395,9 +395,14 @@ impl ConfigMaps {
         !CENTRAL.iter().any(|name| self.maps.contains_key(*name))
     }
 
-    /// Whether there is anything at all that a plan depends on.
-    pub(crate) fn has_any_modelled(&self) -> bool {
-        self.has_operator() || self.maps.keys().any(|name| is_modelled(name))
+    /// The ConfigMaps and the KnativeServing that a plan depends on, as a message names them.
+    pub(crate) fn modelled_names(&self) -> Vec<String> {
+        let names = self.maps.keys().filter(|name| is_modelled(name));
+        let operator = self.has_operator().then(|| "the KnativeServing".into());
+        names
+            .map(|name| format!("`{name}`"))
+            .chain(operator)
+            .collect()
     }
 
     pub(crate) fn has_operator(&self) -> bool {

@@ -64,17 +64,23 @@ fn issuer(reader: &mut Reader, key: &'static str) -> Option<IssuerRef> {
     }
     let (problem, help) = if name.is_empty() {
         (
-            format!("has no `name`, so Knative takes `{SELF_SIGNED_ISSUER}`"),
+            format!("has no `name`, so Knative uses `{SELF_SIGNED_ISSUER}`"),
             "write `kind` and `name` directly under the key",
         )
     } else if !Form::Subdomain.fits(&name) {
         (
-            format!("names {}, which no issuer can be called", quote(&name)),
+            format!(
+                "names {}, which is not a valid name for an issuer",
+                quote(&name)
+            ),
             "write the issuer's name alone",
         )
     } else if !matches!(kind.as_str(), "Issuer" | "ClusterIssuer") {
         (
-            format!("has the kind {}, which cert-manager lacks", quote(&kind)),
+            format!(
+                "has the kind {}, which is not one of cert-manager's",
+                quote(&kind)
+            ),
             "write `ClusterIssuer` or `Issuer`, or add the `group` of an external issuer",
         )
     } else {

@@ -146,7 +146,7 @@ fn unresolved_registries(reader: &mut Reader) -> BTreeSet<Text> {
             continue;
         };
         let problem = format!(
-            "lists {}, which matches the registry of no image",
+            "lists {}, which can never match an image's registry",
             quote(entry)
         );
         reader.misread(key, &problem, &help);

@@ -43,7 +43,7 @@ impl Domains {
                 && !entry.is_misread
             {
                 let problem = format!(
-                    "is for the same Routes as {}, which comes first in the alphabet and gets them all",
+                    "is never used: {} selects the same Routes, and Knative picks the first in alphabetical order",
                     quote(conflicting)
                 );
                 let help = "give each domain a `selector` of its own; a DomainMapping gives a Service a second host";
@@ -136,7 +136,7 @@ impl Entry {
             && labels.is_empty()
         {
             let problem = format!(
-                "has {} and no selector, so Knative takes the domain to be for every Route",
+                "has {} but no selector, so Knative uses the domain for every Route",
                 quote(unknown)
             );
             reader.misread(

@@ -40,8 +40,7 @@ impl GcSettings {
             let is_own = period.is_some_and(|period| period != default && period.nanos > 0);
             if is_own && max == Some(min) {
                 let problem = format!("does nothing while `{MAX_KEY}` equals `{MIN_KEY}`");
-                let help =
-                    "raise the maximum; age decides only about the Revisions between the two";
+                let help = "raise the maximum; Revisions are deleted by age only while their number is between the minimum and the maximum";
                 reader.misread(key, &problem, help);
             }
             period

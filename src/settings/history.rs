@@ -58,7 +58,7 @@ const RETIRED: [(&str, &str, Releases, Successor); 12] = [
 ];
 
 pub(crate) const SERVER_DRY_RUN: &str =
-    "remove it; Knative now tries the pod only for `kubectl apply --dry-run=server`";
+    "remove it; Knative now dry-runs the pod only for `kubectl apply --dry-run=server`";
 
 #[derive(Clone, Copy)]
 enum Successor {
@@ -99,7 +99,7 @@ pub(crate) fn retired(from: &Release, to: &Release, settings: &ConfigMaps) -> Ve
         let message = format!("`{key}` in `{name}` has no effect from Knative {end} on");
         let help = match successor {
             Successor::Key(new) if is_replaced => {
-                format!("remove it; `{new}` in `{OBSERVABILITY}` replaces it, and is set")
+                format!("remove it; `{new}` in `{OBSERVABILITY}` replaces it, and is already set")
             }
             Successor::Key(new) => format!("`{new}` in `{OBSERVABILITY}` replaces it"),
             Successor::Advice(advice) => advice.to_owned(),

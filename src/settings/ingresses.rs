@@ -27,14 +27,14 @@ pub(super) fn check_istio(reader: &mut Reader) {
             refused(
                 reader,
                 key,
-                &format!("cannot be set beside `{list}`"),
+                &format!("cannot be set together with `{list}`"),
                 "write every gateway in the lists",
             );
         } else if !is_host(service.str()) {
             refused(
                 reader,
                 key,
-                "is no host name",
+                "is not a valid host name",
                 "write `SERVICE.NAMESPACE.svc.cluster.local`",
             );
         }
@@ -139,7 +139,7 @@ pub(super) fn check_kourier(reader: &mut Reader) {
         {
             reader.misread(
                 key,
-                "has a `/`, which no Secret has in its name",
+                "has a `/`, which is not allowed in a Secret's name",
                 "write the name alone",
             );
         }

@@ -94,7 +94,7 @@ impl Network {
         }
         if self.wildcard_host("shop", "example.com").is_none() {
             let problem = "needs a `domain-template` that starts with `{{.Name}}.`";
-            let help = "change the template; a wildcard stands for a whole part of a host name";
+            let help = "change the template; a wildcard matches exactly one DNS label";
             reader.ignored(WILDCARD_SELECTOR, problem, help);
         } else if !self.external_domain_tls {
             let problem =
@@ -161,7 +161,7 @@ fn wildcard_namespaces(reader: &mut Reader) -> Option<LabelSelector> {
     if let Some(fault) = selector.fault() {
         reader.ignored(WILDCARD_SELECTOR, &fault, "correct the selector");
     } else if selector.is_empty() && !written.map().is_empty() {
-        let problem = "asks for no label, so every namespace gets wildcard Certificates";
+        let problem = "requires no label, so every namespace gets wildcard Certificates";
         let help = "write the labels under `matchLabels`, or `{}` if all namespaces are meant";
         reader.misread(WILDCARD_SELECTOR, problem, help);
     }

@@ -94,7 +94,7 @@ impl Observability {
             reader.invalid(
                 REQUEST_LOG_TEMPLATE,
                 "is empty, though the request log is on",
-                "remove the key to get the usual format",
+                "remove the key to get the default format",
             );
         }
         if !settings.logs_requests {
@@ -226,7 +226,7 @@ fn request_log_template(reader: &mut Reader) -> Text {
             return own;
         };
         let problem = format!("is not a usable template: {why}");
-        let help = "write a Go template, or remove the key to get the usual format";
+        let help = "write a Go template, or remove the key to get the default format";
         reader.invalid(REQUEST_LOG_TEMPLATE, &problem, help);
     }
     let trace_id = if reader.release.is_in(TRACE_ID_FROM_HEADER) {

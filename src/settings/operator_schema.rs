@@ -146,7 +146,7 @@ pub(super) fn check(manifest: &Manifest, own: Option<&Release>) -> Vec<Diagnosti
         }
     }
     if own.is_some_and(|it| !it.is_named_in(HAS_PATCHES)) && spec.at("patches").exists() {
-        let message = "`patches` came with version 1.24 of the operator";
+        let message = "`patches` needs version 1.24 or later of the operator";
         let help = "upgrade the operator first";
         found.error(Code::UnknownField, spec.at("patches"), message, help);
     }

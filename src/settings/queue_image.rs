@@ -37,7 +37,7 @@ pub(crate) fn dropped_queue_image(
     let message = format!(
         "this change drops `{QUEUE_IMAGE}` from `{DEPLOYMENT}`, and Knative refuses the whole ConfigMap without it"
     );
-    let help = "keep the key; for the stock image, copy it from the release. The plan holds only if this is a patch to the release's ConfigMap";
+    let help = "keep the key; for the default image, copy it from the release. The plan is right only if this manifest patches the release's ConfigMap";
     let warning = Diagnostic::warning(Code::IgnoredSetting, message)
         .at(new.origin.key(&FieldPath::default()))
         .on(FieldPath::of(&["data"]))

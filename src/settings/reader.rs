@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
             };
             if is_overruled && !parses(text) && !self.has_wrong_type(key) {
                 let help = format!(
-                    "remove it, or use {wanted}; Knative reads it even beside `{}`",
+                    "remove it, or use {wanted}; Knative parses it even when `{}` is set",
                     keys[0]
                 );
                 self.invalid(key, &format!("cannot be {}", quote(text)), &help);
@@ -360,7 +360,7 @@ impl<'a> Reader<'a> {
             Some(_) => (lower.key, "change one of the two".to_owned()),
             None => {
                 let help = format!(
-                    "{} is its default; also set `{}`, to {} or less",
+                    "the {} is a default; also set `{}`, to {} or less",
                     lower.value, lower.key, upper.value
                 );
                 (upper.key, help)

@@ -34,7 +34,7 @@ pub(crate) fn refusal(before: &ConfigMaps, now: &ConfigMaps) -> Option<Diagnosti
         .or_else(|| custom_certificates(operator))
         .or_else(|| kourier_service(operator))?;
     let message = format!(
-        "{}, and applies none of the KnativeServing",
+        "{}, so it ignores the whole KnativeServing",
         refusal.problem
     );
     let warning = Diagnostic::warning(Code::IgnoredSetting, message).help(refusal.help);
@@ -53,7 +53,7 @@ fn skipped_series(before: &ConfigMaps, now: &ConfigMaps) -> Option<Refusal> {
         return None;
     }
     let problem = format!(
-        "the operator moves Knative by one minor release at a time, so it stays at {}",
+        "Knative stays at {}: the operator moves it by only one minor release at a time",
         from.written
     );
     let help = "go through each release in between, in a change of its own";
@@ -68,7 +68,7 @@ fn not_bundled(operator: &Operator, own: Option<&Release>) -> Option<Refusal> {
     }
     let version = operator.spec()["version"].str();
     if let Some(bare) = version.strip_prefix('v') {
-        let problem = "the operator finds no release whose name starts with `v`";
+        let problem = "the operator does not accept a leading `v` in `spec.version`";
         return Some(Refusal::new(
             FIELD,
             problem,
@@ -126,7 +126,7 @@ fn kourier_service(operator: &Operator) -> Option<Refusal> {
     };
     if !TYPES.contains(&kind) {
         let problem = format!(
-            "the operator does not take the service type {}",
+            "the operator does not accept the service type {}",
             quote(kind)
         );
         return Some(Refusal::new(
@@ -139,7 +139,7 @@ fn kourier_service(operator: &Operator) -> Option<Refusal> {
     let (field, needed) =
         needs.find(|(field, needed)| kind != *needed && !options[field[3]].is_empty())?;
     let problem = format!(
-        "the operator takes no `{}` for a Service of the type `{kind}`",
+        "the operator does not accept `{}` for a Service of the type `{kind}`",
         field[3]
     );
     Some(Refusal::new(

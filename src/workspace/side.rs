@@ -93,7 +93,11 @@ impl SideReader<'_> {
             }
         }
         let is_read = !given.config.is_empty() && config.diagnostics.is_empty();
-        if is_read && !ConfigMaps::given(&config.manifests).has_any_modelled() {
+        if is_read
+            && ConfigMaps::given(&config.manifests)
+                .modelled_names()
+                .is_empty()
+        {
             let message = "--config holds no settings that affect any object";
             let help =
                 "it takes Knative's `config-*` ConfigMaps, or a KnativeServing with `spec.config`";

@@ -204,7 +204,7 @@ fn a_volume_that_a_patch_drops_is_not_a_typo() {
     says_only(
         &scratch,
         "check --allow replaced-list",
-        &["no volume `v`", "repeat it in the patch"],
+        &["no volume `v`", "repeat the missing field in the patch"],
     );
     scratch.edit(
         "kustomization.yaml",

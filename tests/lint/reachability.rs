@@ -157,7 +157,7 @@ fn the_settings_of_the_ingresses_and_of_cert_manager_are_checked() {
     let cases = [
         ("istio", "external-gateways: '[{name: a, namespace: b, service: c.d}]'", None),
         ("istio", "external-gateways: '[{name: a, service: c.d}]'", Some("refuses")),
-        ("istio", "local-gateways: '[]', gateway.a.b: c.d", Some("beside `local-gateways`")),
+        ("istio", "local-gateways: '[]', gateway.a.b: c.d", Some("together with `local-gateways`")),
         ("istio", "_example: 'gateway.knative-ingress-gateway: istio-ingressgateway.istio-system.svc.cluster.local'", None),
         ("istio", "_example: 'gateway.knative-ingress-gateway: front.edge.svc'", Some("`front.edge.svc` inside `_example`")),
         ("gateway", "local-gateways: '[{class: a, gateway: b/c}]'", None),
@@ -168,7 +168,7 @@ fn the_settings_of_the_ingresses_and_of_cert_manager_are_checked() {
         ("kourier", "stream-idle-timeout: '300'", Some("a duration")),
         ("kourier", "_example: 'enable-proxy-protocol: \"true\"'", Some("inside `_example`")),
         ("certmanager", "_example: 'issuerRef: \"name: mine\"'", Some("`mine` inside `_example`")),
-        ("certmanager", "issuerRef: 'name: cert-manager/mine'", Some("no issuer can be called")),
+        ("certmanager", "issuerRef: 'name: cert-manager/mine'", Some("not a valid name for an issuer")),
         ("certmanager", "issuerRef: '{kind: AWSPCAIssuer, name: a, group: awspca.cert-manager.io}'", None),
     ];
     for (name, data, words) in cases {

@@ -41,7 +41,7 @@ fn a_change_to_only_a_trigger_affects_its_service() {
             "orders.yaml",
             trigger(namespace, &subscriber.replace("hello", "helo")),
         );
-        says_only(&scratch, BASE, &["`helo`, but it has `hello`"]);
+        says_only(&scratch, BASE, &["`helo`, but they have `hello`"]);
     }
 }
 
@@ -110,7 +110,11 @@ fn a_dump_may_have_what_the_manifests_nearly_have() {
             LOGIN.replace("login", "logins")
         ),
     );
-    says_only(&scratch, "check in.yaml", &["`login`, but it has `logins`"]);
+    says_only(
+        &scratch,
+        "check in.yaml",
+        &["`login`, but they have `logins`"],
+    );
     scratch.write("live.yaml", LOGIN);
     is_quiet(&scratch, "check in.yaml --live live.yaml");
 }
@@ -156,7 +160,7 @@ fn a_name_is_a_typo_only_if_the_similar_object_would_work() {
     with(format!("env: [{first}, {}]", by_key("logins", "all")));
     is_quiet(&scratch, "check");
     with(format!("env: [{first}, {}]", by_key("logins", "user")));
-    says_only(&scratch, "check", &["but it has `login`"]);
+    says_only(&scratch, "check", &["but they have `login`"]);
 }
 
 #[test]

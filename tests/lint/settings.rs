@@ -136,7 +136,7 @@ fn a_percentage_needs_resources_on_the_revision() {
     says_only(
         &scratch,
         "check",
-        &["on a stock cluster", "no CPU or memory"],
+        &["with default settings", "no CPU or memory"],
     );
     scratch.write(
         "knative.yaml",

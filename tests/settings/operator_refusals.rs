@@ -63,7 +63,7 @@ fn what_stops_the_operator_is_a_warning() {
         let scratch = beside_hello(&[&operator(&spec), &operators_deployment("1.23.0")]);
         let output = scratch.knplan("check").exits(0).screen();
         assert_eq!(
-            output.contains("applies none"),
+            output.contains("ignores the whole KnativeServing"),
             is_refused,
             "{spec}: {output}"
         );

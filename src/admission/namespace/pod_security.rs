@@ -200,7 +200,7 @@ impl Check<'_> {
         }
         if !forbidden.is_empty() {
             let what = format!("{title} adds {} to its capabilities", all_of(&forbidden));
-            let remedy = format!("add none but {}", allowed.join(", "));
+            let remedy = format!("add only {}", allowed.join(", "));
             self.forbid(&what, path.key("capabilities").key("add"), &remedy);
         }
     }
@@ -222,7 +222,7 @@ impl Check<'_> {
         if identity.run_as_user == Some(0) && self.restricts_since(since::ROOT_USER) {
             let what = format!("{title} has `runAsUser: 0`");
             let path = context.clone().key("runAsUser");
-            self.forbid(&what, path, "run as another user than root");
+            self.forbid(&what, path, "run as a user other than root");
         }
     }
 
@@ -314,7 +314,7 @@ impl MissingFields {
         let mut remedy = format!("add that to {whose} `securityContext`");
         if self.is_fixed_by_secure_defaults {
             remedy += &format!(
-                ", or set `{SECURE_DEFAULTS}: enabled` in `config-features`, which does so for every new Revision"
+                ", or set `{SECURE_DEFAULTS}: enabled` in `config-features`, which adds it to every new Revision"
             );
         }
         Violation {

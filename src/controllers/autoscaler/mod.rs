@@ -65,7 +65,7 @@ fn await_first_pods(
     let deployment = deployment.as_deref();
     let scales_from_zero = CLASS.get(&autoscaler.metadata.annotations) != Some(HPA);
     if !scales_from_zero && deployment.is_some_and(starts_empty) {
-        let message = "an HPA never scales up from zero, and this Revision starts there";
+        let message = "an HPA never scales up from zero, and this Revision starts with zero pods";
         let error = Diagnostic::error(Code::NotReady, message)
             .on(annotation_field(INITIAL_SCALE.key()))
             .help("set `autoscaling.knative.dev/initial-scale` to 1 or more");
@@ -76,13 +76,13 @@ fn await_first_pods(
 
 fn unknown_class(class: &str) -> Diagnostic {
     let message = format!(
-        "Knative has no autoscaler of the class {}, so the Revision waits for ever",
+        "Knative has no autoscaler of the class {}, so the Revision never becomes ready",
         quote(class)
     );
     Diagnostic::error(Code::NotReady, message)
         .on(annotation_field(CLASS.key()))
         .help(format!(
-            "use `{KPA}` or `{HPA}`; the class of an autoscaler of your own has a domain in its name"
+            "use `{KPA}` or `{HPA}`; a custom autoscaler's class must include a domain"
         ))
 }
 

@@ -21,8 +21,9 @@ pub(super) fn reconcile(
         Some(claim) => {
             let holder = quote(&claim.spec.namespace);
             let message = format!("the namespace {holder} has claimed {host}");
-            let error = Diagnostic::error(Code::NotOwned, message)
-                .help("map the host there, or change its ClusterDomainClaim");
+            let error = Diagnostic::error(Code::NotOwned, message).help(
+                "put the DomainMapping in that namespace, or change the host's ClusterDomainClaim",
+            );
             return Err(refuse(context, error, conditions));
         }
         None if context.settings.network.autocreate_domain_claims => {
@@ -30,14 +31,14 @@ pub(super) fn reconcile(
         }
         None if context.is_assumed_to_exist(&key) => {
             let message = format!(
-                "no ClusterDomainClaim for {host} is in the input, so the cluster is assumed to have one"
+                "your manifests have no ClusterDomainClaim for {host}, so the cluster is assumed to have one"
             );
             let note = Diagnostic::note(Code::AssumedReference, message);
             context.report(note.help(how_to_claim(mapping)));
         }
         None if context.settings.features.assume_open => {
             let message = format!(
-                "the dump has no ClusterDomainClaim for {host}, and a stock cluster makes none without `autocreate-cluster-domain-claims`"
+                "the dump has no ClusterDomainClaim for {host}, and Knative creates one only with `autocreate-cluster-domain-claims`, which is off by default"
             );
             context.report(
                 Diagnostic::warning(Code::AssumedGate, message)
@@ -46,7 +47,7 @@ pub(super) fn reconcile(
             );
         }
         None => {
-            let message = format!("nothing lets this namespace use {host}");
+            let message = format!("no ClusterDomainClaim lets this namespace use {host}");
             let error =
                 Diagnostic::error(Code::MissingReference, message).help(how_to_claim(mapping));
             return Err(refuse(context, error, conditions));

@@ -27,8 +27,9 @@ pub(super) fn resolve(
     match find(context, mapping) {
         Ok(Target::Addressable) => {}
         Ok(Target::Assumed) => {
-            let message =
-                format!("the input has no valid {what}, so the cluster is assumed to have one");
+            let message = format!(
+                "your manifests do not create the {what}, so the cluster is assumed to have one"
+            );
             let note = Diagnostic::note(Code::AssumedReference, message)
                 .on(name_field())
                 .help("check the name, or pass --live");

@@ -13,7 +13,7 @@ pub(super) fn check(spec: &RevisionSpec, world: &World) -> Result<(), Diagnostic
     // The credentials are gathered first, even for an image that needs no lookup.
     for (index, secret) in spec.pod.image_pull_secrets.iter().flatten().enumerate() {
         if matches!(secret.name.as_str(), "" | "." | "..") || secret.name.contains(['/', '%']) {
-            let message = "Knative resolves no image while a pull secret has no usable name";
+            let message = "an entry of `imagePullSecrets` has no usable name, so Knative cannot resolve any image to a digest";
             return Err(Diagnostic::error(Code::InvalidName, message)
                 .on(item_field("imagePullSecrets", index, "name"))
                 .help("give the name of a Secret in this namespace, or remove the entry"));

@@ -148,7 +148,7 @@ impl<'a> Hosts<'a> {
     }
 
     fn template_failed(&self, key: &str, why: &str, tag: &str) -> Diagnostic {
-        let message = format!("`{key}` fails on this Route: {why}");
+        let message = format!("the template `{key}` fails for this Route: {why}");
         let error = Diagnostic::error(Code::InvalidHost, message);
         self.about(tag, error.help("correct it in `config-network`"))
     }
@@ -168,7 +168,7 @@ fn invalid_host(host: &str, tag: &str) -> Diagnostic {
         );
     };
     let message = format!(
-        "the host {} has a part of {} characters, and DNS allows {LONGEST_LABEL}",
+        "the host {} has a DNS label of {} characters, and the limit is {LONGEST_LABEL}",
         quote(host),
         long.len()
     );

@@ -59,7 +59,7 @@ fn stored(context: &mut Context, route: &Route, ingress: &Ingress) -> Rollout {
         route.metadata.namespace
     );
     let mut warning = Diagnostic::warning(Code::CorruptRollout, message)
-        .help("all traffic moves at once; Knative writes the annotation afresh");
+        .help("all traffic moves at once; Knative then rewrites the annotation");
     warning.subject = Some(route.key().subject());
     context.effects.assumptions.push(warning);
     Rollout::default()
@@ -74,5 +74,5 @@ fn crash_error(crash: &Crash) -> Diagnostic {
     );
     Diagnostic::error(Code::RolloutCrash, message)
         .on(FieldPath::of(&["spec", "traffic"]))
-        .help("let the rollout finish first; `knplan rollout` shows how long it has to go")
+        .help("let the rollout finish first; `knplan rollout` shows the time that remains")
 }

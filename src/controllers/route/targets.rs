@@ -84,8 +84,8 @@ impl Lookup<'_, '_, '_> {
             return self.absent(key, name.clone());
         };
         if is_foreign(&revision, self.route, self.context.settings.release) {
-            let message = format!("the {key} is not one of this Service's");
-            let help = "a Service routes only to its own Revisions; a Route can reach any";
+            let message = format!("the {key} does not belong to this Service");
+            let help = "a Service routes only to its own Revisions; to reach others, write a separate Route";
             let error = Diagnostic::error(Code::NotOwned, &message).help(help);
             self.report(&key, error);
             return Err(Blocked {
@@ -126,7 +126,7 @@ impl Lookup<'_, '_, '_> {
     fn absent(&mut self, key: Key, assumed_revision: Text) -> Result<Backend, Blocked> {
         if self.context.is_assumed_to_exist(&key) {
             let message = format!(
-                "the input has no valid {key}, so the cluster is assumed to have one, which uses HTTP/1 and not h2c"
+                "your manifests do not create the {key}, so the cluster is assumed to have one. Its protocol is unknown, and is planned as HTTP/1, not h2c"
             );
             let note = Diagnostic::note(Code::AssumedReference, message);
             self.report(&key, note.help("pass --live to check it"));
@@ -156,7 +156,7 @@ impl Lookup<'_, '_, '_> {
                 .any(|it| generation(&it.name) > Some(wanted))
         {
             return format!(
-                "there are later ones, so `{CONFIG_GC}` has probably not kept it; to roll back, put its template back"
+                "later Revisions exist, so this one was probably garbage-collected under `{CONFIG_GC}`; to roll back, restore its template"
             );
         }
         let names = revisions.iter().map(|revision| revision.name.as_str());

@@ -226,7 +226,7 @@ impl Reference<'_> {
             Purpose::TlsSecret => "the host has no certificate".into(),
             Purpose::Requests => format!("{} does not become ready", self.referrer()),
             Purpose::Events => format!("{} cannot deliver its events", self.referrer()),
-            Purpose::Binding => format!("{} binds nothing", self.referrer()),
+            Purpose::Binding => format!("{} injects its sink into no pod", self.referrer()),
         }
     }
 

@@ -112,7 +112,7 @@ pub(super) fn check(
             .map(|it| format!(" to {}", quote(it)))
             .unwrap_or_default();
         let message = format!(
-            "{} is set{named} inside `{EXAMPLE}` in `{name}`, which is only text, so Knative ignores it",
+            "{} is set{named} inside `{EXAMPLE}` in `{name}`, which is only documentation, so Knative ignores it",
             quote(key)
         );
         let warning = Diagnostic::warning(Code::IgnoredSetting, message)

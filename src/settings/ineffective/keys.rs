@@ -63,7 +63,10 @@ pub(super) fn check(
 fn check_key(name: &str, key: &str, known: &KnownKeys, release: &Release) -> Option<Diagnostic> {
     let releases = releases_reading(name, key);
     if let Some(first) = releases.first_after(release) {
-        let problem = format!("came with {first}, and this is {}", release.name);
+        let problem = format!(
+            "needs Knative {first} or later, and this plan is for {}",
+            release.name
+        );
         return Some(ignored(name, key, &problem).help("remove it, or upgrade Knative"));
     }
     let own = keys_of(name, known);

@@ -52,8 +52,7 @@ pub(super) fn check(
             "knplan cannot apply a patch of {}, and plans without it",
             quote(name)
         );
-        let help =
-            "if the operator cannot either, it installs nothing; set the keys under `spec.config`";
+        let help = "if the operator cannot apply it either, it installs nothing; set the keys under `spec.config`";
         warnings.push(warning(operator, &["spec", "patches"], message).help(help));
     }
 }
@@ -74,10 +73,10 @@ fn bad_node_port(operator: &Operator) -> Option<Diagnostic> {
         .into_iter()
         .find(|key| is_bad(options[*key].int()))?;
     let message = format!(
-        "a stock cluster refuses this `{key}` in Kourier's Service, and the installation then fails"
+        "by default Kubernetes refuses this `{key}` as a node port of Kourier's Service, so the installation fails"
     );
     let warning = warning(operator, &["spec", "ingress", "kourier", key], message);
-    Some(warning.help("give each a node port of its own, from 30000 to 32767"))
+    Some(warning.help("give `http-port` and `https-port` different values, from 30000 to 32767"))
 }
 
 /// The operator writes a section only into a ConfigMap that it installs, and never creates a ConfigMap for a section.
@@ -100,7 +99,12 @@ fn ignored_section(operator: &Operator, key: &str) -> Option<Diagnostic> {
             false => "so the ingress ignores it",
         };
         let help = format!("write the settings directly under {}", quote(key));
-        return Some(warn(format!("`{EXAMPLE}` in `{name}` is only text, {effect}")).help(help));
+        return Some(
+            warn(format!(
+                "`{EXAMPLE}` in `{name}` is only documentation, {effect}"
+            ))
+            .help(help),
+        );
     }
     if names::is_read_by_serving(&name) {
         return None;
@@ -122,7 +126,8 @@ fn ignored_section(operator: &Operator, key: &str) -> Option<Diagnostic> {
     let help = match nearest(short, names::all().map(without_prefix)) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None if operator.is_stock() && key != "kourier-bootstrap" => {
-            "name a section for its ConfigMap, as `autoscaler` is for `config-autoscaler`".into()
+            "name each section after its ConfigMap, such as `autoscaler` for `config-autoscaler`"
+                .into()
         }
         None => return None,
     };
@@ -235,7 +240,7 @@ pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     let options = &operator.spec()["ingress"][chosen.field];
     if options.is_map() && !options["enabled"].exists() {
         let message = format!(
-            "the operator does not install `{}` without `enabled`, so Routes wait for it",
+            "the operator does not install the ingress `{}` without `enabled`, so Routes that use it do not become ready",
             chosen.field
         );
         let field = ["spec", "ingress", chosen.field];
@@ -243,7 +248,7 @@ pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     }
     let enabled = INGRESSES.iter().find(|it| operator.enables(it))?;
     let message = format!(
-        "the KnativeServing enables `{}`, but `ingress-class` in `{NETWORK}` is `{class}`, so Routes wait for an ingress that it does not install",
+        "the KnativeServing enables `{}`, but `ingress-class` in `{NETWORK}` is `{class}`, so Routes wait for an ingress that the operator does not install",
         enabled.field
     );
     let help = format!(

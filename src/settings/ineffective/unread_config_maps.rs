@@ -27,7 +27,7 @@ pub(super) fn misnamed(name: &str, map: &ConfigMap, known: &KnownKeys) -> Option
     let warning = Diagnostic::warning(Code::IgnoredSetting, message)
         .at(map.origin.key(&FieldPath::default()))
         .help(format!(
-            "name it `{meant}`, exactly; a generated ConfigMap must have no hash"
+            "name it `{meant}`, exactly; a generated ConfigMap must have no hash suffix"
         ));
     Some(warning)
 }

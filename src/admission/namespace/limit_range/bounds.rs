@@ -93,7 +93,10 @@ pub(in crate::admission::namespace) fn conflicting_defaults(
                 policy: range.key.clone(),
                 policy_field: range.per_container.field("defaultRequest", resource),
                 problem: format!("{has}, and that resource needs a limit of the same amount"),
-                remedy: format!("give the LimitRange that `default` for {}", quote(resource)),
+                remedy: format!(
+                    "set the LimitRange's `default` for {} to that amount",
+                    quote(resource)
+                ),
                 path: None,
                 setting: None,
                 is_shortage: false,

@@ -168,14 +168,17 @@ impl Item {
         }
         let bounds_storage = self.min.contains_key("storage") || self.max.contains_key("storage");
         if kind == "PersistentVolumeClaim" && !bounds_storage {
-            let message = "an entry for claims has no bound on `storage`";
+            let message = "an entry of the type `PersistentVolumeClaim` must limit `storage`";
             let help = "add `storage` to its `min` or its `max`";
             diagnostics.error(Code::MissingField, written.at("type"), message, help);
         }
         for (resource, request) in &self.default_request {
             let limit = self.default_limit.get(resource);
             if is_exclusive(resource) && limit.is_some_and(|limit| limit != request) {
-                let message = format!("the defaults for {} differ", quote(resource));
+                let message = format!(
+                    "`default` and `defaultRequest` differ for {}",
+                    quote(resource)
+                );
                 let help = "this resource cannot be overcommitted, so give it the same amount in `default` and `defaultRequest`";
                 let field = written.at("defaultRequest").at(resource);
                 diagnostics.error(Code::Conflict, field, message, help);

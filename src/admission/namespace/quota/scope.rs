@@ -56,7 +56,10 @@ pub(super) fn read(spec: Field, diagnostics: &mut Diagnostics) -> Vec<Scope> {
 
         let values = expression["values"].items();
         if values.is_empty() == matches!(operator.str(), "In" | "NotIn") {
-            let message = format!("the `values` do not fit {}", quote(operator.str()));
+            let message = format!(
+                "`values` does not match the operator {}",
+                quote(operator.str())
+            );
             let help = "`In` and `NotIn` need `values`, and the other operators take none";
             diagnostics.error(Code::Conflict, operator, message, help);
         }
@@ -71,7 +74,7 @@ pub(super) fn read(spec: Field, diagnostics: &mut Diagnostics) -> Vec<Scope> {
 fn check_opposites(scopes: &[Scope], field: Field, diagnostics: &mut Diagnostics) {
     for scope in [Scope::Terminating, Scope::BestEffort] {
         if scopes.contains(&scope(true)) && scopes.contains(&scope(false)) {
-            let message = "no pod is in a scope and in its opposite";
+            let message = "these scopes include two opposites, so no pod can match them all";
             let help = "keep one of the two; a pod has to be in every scope that is listed";
             diagnostics.error(Code::Conflict, field, message, help);
         }

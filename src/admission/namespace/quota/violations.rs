@@ -124,7 +124,7 @@ impl HardLimit {
             Measure::Objects(kind) if kind.is_source() && kind != Kind::Revision => {
                 "`kubectl describe quota` shows what it counts"
             }
-            _ => "Old Revisions count until they are collected; `config-gc` says when",
+            _ => "Old Revisions count until they are garbage-collected; `config-gc` says when",
         };
         Violation {
             policy: self.quota.clone(),

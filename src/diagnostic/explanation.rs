@@ -19,3 +19,14 @@ pub struct Example {
     /// Run by `sh` at the root, as in `knplan check --base HEAD`. Earlier lines may delete a file or make a dump.
     pub command: &'static str,
 }
+
+impl Example {
+    /// The usual example: these files with no history, and `knplan check`.
+    pub(crate) const fn check(files: &'static [(&'static str, &'static str)]) -> Self {
+        Self {
+            committed: &[],
+            files,
+            command: "knplan check",
+        }
+    }
+}

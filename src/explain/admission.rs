@@ -10,19 +10,15 @@ pub(super) const UNKNOWN_API: Explanation = Explanation {
         are in `serving.knative.dev/v1`, and DomainMappings in `serving.knative.dev/v1beta1`. Settings are a \
         `ConfigMap` in `v1`, or a `KnativeServing` in `operator.knative.dev/v1beta1`. An earlier API version is \
         not an error if you name a Knative release that served it.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            lines![
-                "apiVersion: serving.knative.dev/v1alpha1",
-                "kind: Service",
-                "metadata:",
-                "  name: hello"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        lines![
+            "apiVersion: serving.knative.dev/v1alpha1",
+            "kind: Service",
+            "metadata:",
+            "  name: hello"
+        ],
+    )]),
     remedy: "\
         Use the `apiVersion` and `kind` that the message suggests. A manifest for `v1alpha1` also needs \
         `spec.template` in place of `runLatest` or `release`.",
@@ -34,11 +30,7 @@ pub(super) const UNKNOWN_FIELD: Explanation = Explanation {
         The cluster refuses an object with a field that it does not know. The field is misspelt, is indented to \
         the wrong level, or comes with a later release of Knative than the release that knplan is checking \
         against.",
-    example: Example {
-        committed: &[],
-        files: &[("service.yaml", service!["      timeoutSecond: 60"])],
-        command: "knplan check",
-    },
+    example: Example::check(&[("service.yaml", service!["      timeoutSecond: 60"])]),
     remedy: "Correct the field's name or move it. If the cluster runs a later release, say so with `--knative`.",
 };
 
@@ -48,11 +40,7 @@ pub(super) const UNSUPPORTED_FIELD: Explanation = Explanation {
         A Revision supports only some of a Pod's fields, and no feature flag enables this field. Some fields and \
         annotations are allowed in one place and refused in another. Manifests that began as a Deployment often \
         have such a field.",
-    example: Example {
-        committed: &[],
-        files: &[("service.yaml", service!["      restartPolicy: Always"])],
-        command: "knplan check",
-    },
+    example: Example::check(&[("service.yaml", service!["      restartPolicy: Always"])]),
     remedy: "\
         Remove the field, or move it to where the message says. A workload that needs the field has to be a \
         Deployment.",
@@ -64,14 +52,10 @@ pub(super) const WRONG_TYPE: Explanation = Explanation {
         The cluster does not convert between strings, numbers, booleans, lists and maps. kubectl reads an unquoted \
         `8080` as a number and `yes`, `no`, `on` and `off` as booleans, and the values of variables, labels and \
         annotations must be strings.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service!["        env: [{name: DEBUG, value: yes}]"],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service!["        env: [{name: DEBUG, value: yes}]"],
+    )]),
     remedy: "Quote a value that is meant as text, and unquote a number. In a Helm template, use `| quote`.",
 };
 
@@ -80,11 +64,7 @@ pub(super) const MISSING_FIELD: Explanation = Explanation {
     reason: "\
         The cluster has no default for this field, and refuses the object without it. A template that fills in an \
         empty value has the same effect.",
-    example: Example {
-        committed: &[],
-        files: &[("service.yaml", service!["        env: [{value: debug}]"])],
-        command: "knplan check",
-    },
+    example: Example::check(&[("service.yaml", service!["        env: [{value: debug}]"])]),
     remedy: "Add the field. If it is there, check its indentation and the value that a template gives it.",
 };
 
@@ -94,14 +74,10 @@ pub(super) const INVALID_VALUE: Explanation = Explanation {
         The value has the right type, and breaks a rule of Knative's or of Kubernetes': a number out of bounds, a \
         word that is not among the choices, a malformed duration or image, or shares of traffic that do not add up \
         to 100.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service!["  traffic:", "  - {latestRevision: true, percent: 90}"],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service!["  traffic:", "  - {latestRevision: true, percent: 90}"],
+    )]),
     remedy: "\
         Use a value of the form that the message gives. Some bounds are settings, so pass the cluster's settings \
         with `--config`.",
@@ -113,24 +89,20 @@ pub(super) const INVALID_NAME: Explanation = Explanation {
         Names become parts of hosts and values of labels, so most may have only lower-case letters, digits and \
         `-`, and at most 63 of them. A template's own name must also start with the name of its Service or \
         Configuration and a `-`.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            lines![
-                "apiVersion: serving.knative.dev/v1",
-                "kind: Service",
-                "metadata:",
-                "  name: hello_world",
-                "spec:",
-                "  template:",
-                "    spec:",
-                "      containers:",
-                "      - image: registry.example/hello:v1"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        lines![
+            "apiVersion: serving.knative.dev/v1",
+            "kind: Service",
+            "metadata:",
+            "  name: hello_world",
+            "spec:",
+            "  template:",
+            "    spec:",
+            "      containers:",
+            "      - image: registry.example/hello:v1"
+        ],
+    )]),
     remedy: "Change the name. The message gives the rule for this kind of name.",
 };
 
@@ -139,17 +111,13 @@ pub(super) const CONFLICT: Explanation = Explanation {
     reason: "\
         Each field is valid alone, and the cluster refuses them together: a probe with two handlers, a `min-scale` \
         above the `max-scale`, or a target that both names a Revision and follows the latest.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service![
-                "  traffic:",
-                "  - {revisionName: hello-00001, latestRevision: true, percent: 100}"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "  traffic:",
+            "  - {revisionName: hello-00001, latestRevision: true, percent: 100}"
+        ],
+    )]),
     remedy: "\
         Remove one of the fields, or make them agree. After a kustomize patch, one field may come from the base: \
         set it to `null` in the patch.",
@@ -160,18 +128,14 @@ pub(super) const DUPLICATE: Explanation = Explanation {
     reason: "\
         The items of some lists are told apart by one field: containers and volumes by name, traffic targets by \
         tag, and mounts by path. The cluster refuses two items with the same value in that field.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service![
-                "  traffic:",
-                "  - {latestRevision: true, percent: 100, tag: next}",
-                "  - {latestRevision: true, percent: 0, tag: next}"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "  traffic:",
+            "  - {latestRevision: true, percent: 100, tag: next}",
+            "  - {latestRevision: true, percent: 0, tag: next}"
+        ],
+    )]),
     remedy: "Rename one of the two, or remove it.",
 };
 
@@ -181,14 +145,10 @@ pub(super) const RESERVED: Explanation = Explanation {
         Knative sets variables such as `K_SERVICE` in each container, and adds a container named `queue-proxy` \
         that listens on ports such as 8012. It refuses a manifest that uses those, a mount at `/` or `/dev`, a \
         label that claims an owner, or a DomainMapping for a host inside the cluster.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service!["        ports: [{containerPort: 8012}]"],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service!["        ports: [{containerPort: 8012}]"],
+    )]),
     remedy: "Choose another name, port or path. Knative tells the program its port in the variable `PORT`.",
 };
 
@@ -250,17 +210,13 @@ pub(super) const IGNORED_FIELD: Explanation = Explanation {
     reason: "\
         In some parts of an object, the cluster removes a field that it does not know, and accepts the rest. The \
         apply succeeds, and the field has no effect.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service![
-                "    metadata:",
-                "      annotation: {autoscaling.knative.dev/min-scale: '1'}"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "    metadata:",
+            "      annotation: {autoscaling.knative.dev/min-scale: '1'}"
+        ],
+    )]),
     remedy: "Correct the field's name or its indentation, or remove it.",
 };
 

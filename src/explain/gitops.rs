@@ -27,14 +27,10 @@ pub(super) const ASSUMED_SOURCE: Explanation = Explanation {
         GitRepository that follows another branch is planned from the files here. A kustomization that reads a \
         file outside its folder is built without load restrictions. If a generator reads a missing file that git \
         ignores, an empty file is used as a placeholder.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("application.yaml", APPLICATION),
-            ("app/service.yaml", SERVICE),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("application.yaml", APPLICATION),
+        ("app/service.yaml", SERVICE),
+    ]),
     remedy: "\
         If the guess is right, say so in `knplan.yaml`: list the URL under `sources`, or the flag under \
         `kustomizeArgs`.",
@@ -158,20 +154,16 @@ pub(super) const UNSTABLE_CHART: Explanation = Explanation {
         knplan plans with a fixed placeholder for the time and for random text, so such a field does not show as a \
         difference from the base, and does not make a snapshot stale. A generated key, certificate or password \
         hash has no placeholder.",
-    example: Example {
-        committed: &[],
-        files: &[
-            (
-                "app/Chart.yaml",
-                lines!["apiVersion: v2", "name: app", "version: 1.0.0"],
-            ),
-            (
-                "app/templates/service.yaml",
-                service!["        args: [{{ randAlpha 8 }}]"],
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        (
+            "app/Chart.yaml",
+            lines!["apiVersion: v2", "name: app", "version: 1.0.0"],
+        ),
+        (
+            "app/templates/service.yaml",
+            service!["        args: [{{ randAlpha 8 }}]"],
+        ),
+    ]),
     remedy: "\
         Derive the value from what should cause a rollout, as in `{{ toJson .Values.config | sha256sum }}`. If \
         every upgrade is meant to make a Revision, allow this code.",

@@ -25,11 +25,7 @@ pub(super) const SYNTAX: Explanation = Explanation {
         knplan reads YAML as kubectl does, and kubectl would stop here too. A common cause is passing a Helm \
         template that has not been rendered. A broken file that knplan finds by searching a folder is an error \
         only if the file seems to involve Knative.",
-    example: Example {
-        committed: &[],
-        files: &[("service.yaml", service!["        args: [--verbose"])],
-        command: "knplan check",
-    },
+    example: Example::check(&[("service.yaml", service!["        args: [--verbose"])]),
     remedy: "\
         Fix the line that is shown, or the one above it. Render a template first, as in `helm template . | knplan \
         check -`.",
@@ -56,11 +52,7 @@ pub(super) const INVALID_OPTIONS: Explanation = Explanation {
     reason: "\
         An option is unknown, has a wrong value, or does not fit the repository, such as `--env` with a name that \
         no environment has. knplan stops rather than plan something other than what was asked for.",
-    example: Example {
-        committed: &[],
-        files: &[("knplan.yaml", lines!["namespaces: shop"])],
-        command: "knplan check",
-    },
+    example: Example::check(&[("knplan.yaml", lines!["namespaces: shop"])]),
     remedy: "\
         Correct the option that the message names. `knplan list` shows the environments, and `knplan COMMAND \
         --help` the flags.",
@@ -72,20 +64,16 @@ pub(super) const UNUSED_ALLOW: Explanation = Explanation {
         The entry names an object that has no such warning. Either the problem was fixed, or the object's name has \
         changed or is misspelt. If the entry stays, it would hide the same problem if it came back.\n\n\
         This is reported only by a `check` of the whole repository, with no path, `--env` or `--base`.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("service.yaml", SERVICE),
-            (
-                "knplan.yaml",
-                lines![
-                    "allow:",
-                    "- {code: latest-tag, object: default/hello, reason: rebuilt every night}"
-                ],
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("service.yaml", SERVICE),
+        (
+            "knplan.yaml",
+            lines![
+                "allow:",
+                "- {code: latest-tag, object: default/hello, reason: rebuilt every night}"
+            ],
+        ),
+    ]),
     remedy: "Remove the entry, or correct its `object` or `environment`.",
 };
 
@@ -109,17 +97,13 @@ pub(super) const DUPLICATE_KEY: Explanation = Explanation {
     reason: "\
         kubectl keeps only the later value, so everything under the earlier key is lost. A missing `---` between \
         two objects has this effect, and so does a `<<` below a key that it also sets.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service![
-                "        env: [{name: A, value: a}]",
-                "        env: [{name: B, value: b}]"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "        env: [{name: A, value: a}]",
+            "        env: [{name: B, value: b}]"
+        ],
+    )]),
     remedy: "Merge the two, or remove one. Put `---` between objects, and `<<` at the top of its map.",
 };
 
@@ -128,19 +112,15 @@ pub(super) const DROPPED_DOCUMENT: Explanation = Explanation {
     reason: "\
         A line of three dots ends a YAML document. kubectl splits a file only at `---`, so it never applies \
         anything between the dots and the next `---`.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service![
-                "...",
-                "apiVersion: v1",
-                "kind: ConfigMap",
-                "metadata: {name: lost}"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "...",
+            "apiVersion: v1",
+            "kind: ConfigMap",
+            "metadata: {name: lost}"
+        ],
+    )]),
     remedy: "Separate documents with `---`.",
 };
 

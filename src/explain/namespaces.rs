@@ -81,23 +81,19 @@ pub(super) const POD_SECURITY: Explanation = Explanation {
         The label `pod-security.kubernetes.io/warn` does not block the pod. Kubernetes sends the warning to \
         whoever creates the Deployment, and that is Knative's controller, so `kubectl apply` shows nothing. The \
         pods are refused once the namespace enforces that level.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("service.yaml", SERVICE),
-            (
-                "namespace.yaml",
-                lines![
-                    "apiVersion: v1",
-                    "kind: Namespace",
-                    "metadata:",
-                    "  name: default",
-                    "  labels: {pod-security.kubernetes.io/warn: restricted}"
-                ],
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("service.yaml", SERVICE),
+        (
+            "namespace.yaml",
+            lines![
+                "apiVersion: v1",
+                "kind: Namespace",
+                "metadata:",
+                "  name: default",
+                "  labels: {pod-security.kubernetes.io/warn: restricted}"
+            ],
+        ),
+    ]),
     remedy: "\
         Change the fields that are named. `secure-pod-defaults: enabled` in `config-features` fills in those that \
         are missing.",
@@ -108,22 +104,18 @@ pub(super) const IGNORED_RULE: Explanation = Explanation {
     reason: "\
         The API server would refuse the object, so knplan plans the namespace's pods without this policy, or with \
         the version of it that the base or the dump has. Once the policy is fixed, it may refuse the pods.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("service.yaml", SERVICE),
-            (
-                "budget.yaml",
-                lines![
-                    "apiVersion: v1",
-                    "kind: ResourceQuota",
-                    "metadata: {name: budget}",
-                    "spec:",
-                    "  hard: {limit.memory: 4Gi}"
-                ],
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("service.yaml", SERVICE),
+        (
+            "budget.yaml",
+            lines![
+                "apiVersion: v1",
+                "kind: ResourceQuota",
+                "metadata: {name: budget}",
+                "spec:",
+                "  hard: {limit.memory: 4Gi}"
+            ],
+        ),
+    ]),
     remedy: "Fix the field that is shown.",
 };

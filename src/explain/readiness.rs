@@ -22,14 +22,10 @@ pub(super) const CHILD_REFUSED: Explanation = Explanation {
         Knative's webhook checks less than Kubernetes does. The apply succeeds, and then the API server refuses \
         something that Knative makes, such as a Deployment whose requests are above its limits. The cause shows \
         only in a status or in the controller's log.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service!["        resources: {requests: {cpu: 2}, limits: {cpu: 1}}"],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service!["        resources: {requests: {cpu: 2}, limits: {cpu: 1}}"],
+    )]),
     remedy: "\
         Fix the field that is shown. If the manifest does not have that field, the value comes from a default in \
         the settings.",
@@ -41,19 +37,15 @@ pub(super) const INVALID_HOST: Explanation = Explanation {
         A Route's hosts are made from its name, namespace, tags and domain, by the templates in `config-network`. \
         Each part between dots may have 63 characters. A tag and a name that are valid alone can be too long \
         together.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service![
-                "  traffic:",
-                "  - latestRevision: true",
-                "    percent: 100",
-                "    tag: preview-of-the-branch-that-moves-the-checkout-to-the-new-api"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "  traffic:",
+            "  - latestRevision: true",
+            "    percent: 100",
+            "    tag: preview-of-the-branch-that-moves-the-checkout-to-the-new-api"
+        ],
+    )]),
     remedy: "\
         Shorten the tag or the name. If a template or the domain is the cause, correct `config-network` or \
         `config-domain`.",
@@ -64,33 +56,29 @@ pub(super) const HOST_CONFLICT: Explanation = Explanation {
     reason: "\
         Only one of them can get the requests for that host, although Knative may report both as Ready. A \
         `domain-template` without the namespace has this effect, as does a DomainMapping for a Service's own host.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("service.yaml", SERVICE),
-            (
-                "network.yaml",
-                settings!("config-network", "domain-template: '{{.Name}}.{{.Domain}}'"),
-            ),
-            ("domain.yaml", settings!("config-domain", "example.com: ''")),
-            (
-                "other.yaml",
-                lines![
-                    "apiVersion: serving.knative.dev/v1",
-                    "kind: Service",
-                    "metadata:",
-                    "  name: hello",
-                    "  namespace: other",
-                    "spec:",
-                    "  template:",
-                    "    spec:",
-                    "      containers:",
-                    "      - image: registry.example/hello:v1"
-                ],
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("service.yaml", SERVICE),
+        (
+            "network.yaml",
+            settings!("config-network", "domain-template: '{{.Name}}.{{.Domain}}'"),
+        ),
+        ("domain.yaml", settings!("config-domain", "example.com: ''")),
+        (
+            "other.yaml",
+            lines![
+                "apiVersion: serving.knative.dev/v1",
+                "kind: Service",
+                "metadata:",
+                "  name: hello",
+                "  namespace: other",
+                "spec:",
+                "  template:",
+                "    spec:",
+                "      containers:",
+                "      - image: registry.example/hello:v1"
+            ],
+        ),
+    ]),
     remedy: "Rename one of them, or use a `domain-template` that keeps them apart.",
 };
 
@@ -101,20 +89,16 @@ pub(super) const NOT_OWNED: Explanation = Explanation {
         cause is a Kubernetes Service left over from when the app was a Deployment. A Service also may not send \
         traffic to another Service's Revision.\n\n\
         This is a warning if a manifest takes the name of a child that exists already.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service![
-                "---",
-                "apiVersion: v1",
-                "kind: Service",
-                "metadata: {name: hello}",
-                "spec: {ports: [{port: 80}]}"
-            ],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "---",
+            "apiVersion: v1",
+            "kind: Service",
+            "metadata: {name: hello}",
+            "spec: {ports: [{port: 80}]}"
+        ],
+    )]),
     remedy: "Delete the other object, or rename one of the two.",
 };
 
@@ -162,25 +146,21 @@ pub(super) const NOT_READY: Explanation = Explanation {
         The message says what the object is waiting for: traffic goes to a Revision that has failed, no autoscaler \
         has the class that the object names, or an HPA would have to start from zero.\n\n\
         As a note, this says that `status --wait` ran out of time or of input.",
-    example: Example {
-        committed: &[],
-        files: &[
-            (
-                "service.yaml",
-                service![
-                    "    metadata:",
-                    "      annotations:",
-                    "        autoscaling.knative.dev/class: hpa.autoscaling.knative.dev",
-                    "        autoscaling.knative.dev/initial-scale: '0'"
-                ],
-            ),
-            (
-                "settings.yaml",
-                settings!("config-autoscaler", "allow-zero-initial-scale: 'true'"),
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        (
+            "service.yaml",
+            service![
+                "    metadata:",
+                "      annotations:",
+                "        autoscaling.knative.dev/class: hpa.autoscaling.knative.dev",
+                "        autoscaling.knative.dev/initial-scale: '0'"
+            ],
+        ),
+        (
+            "settings.yaml",
+            settings!("config-autoscaler", "allow-zero-initial-scale: 'true'"),
+        ),
+    ]),
     remedy: "\
         Fix the cause that the message gives. If the object is already failing in the cluster, `knplan status` on \
         a dump says why.",
@@ -192,13 +172,9 @@ pub(super) const ASSUMED_REFERENCE: Explanation = Explanation {
         Manifests often refer to objects that exist only in the cluster: an earlier Revision, the target of a \
         DomainMapping, or a ClusterDomainClaim. Without `--live`, knplan cannot tell such a reference from a typo, \
         and plans as if the object existed.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service!["  traffic:", "  - {revisionName: hello-blue, percent: 100}"],
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service!["  traffic:", "  - {revisionName: hello-blue, percent: 100}"],
+    )]),
     remedy: "Pass a dump of the cluster with `--live` to check the reference, or add the object to your manifests.",
 };

@@ -8,17 +8,13 @@ pub(super) const INVALID_SETTINGS: Explanation = Explanation {
     reason: "\
         Knative checks its ConfigMaps, and refuses a ConfigMap with a value that it cannot read or that is out of \
         range. Every child depends on the settings, so knplan stops.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("service.yaml", SERVICE),
-            (
-                "settings.yaml",
-                settings!("config-autoscaler", "max-scale: many"),
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("service.yaml", SERVICE),
+        (
+            "settings.yaml",
+            settings!("config-autoscaler", "max-scale: many"),
+        ),
+    ]),
     remedy: "Correct the value. The message gives the form that the key takes.",
 };
 
@@ -35,17 +31,13 @@ pub(super) const IGNORED_SETTING: Explanation = Explanation {
         An annotation gets this warning if the settings leave it without effect: `queueproxy-podinfo` with its \
         feature flag off, a `resource-percentage` for a container without resources, or an `ingress-class` that \
         the operator does not install.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("service.yaml", SERVICE),
-            (
-                "settings.yaml",
-                settings!("config-autoscaler", "max-scael: '10'"),
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("service.yaml", SERVICE),
+        (
+            "settings.yaml",
+            settings!("config-autoscaler", "max-scael: '10'"),
+        ),
+    ]),
     remedy: "Correct or remove the setting. If the cluster runs another release, say so with `--knative`.",
 };
 
@@ -93,22 +85,18 @@ pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
         them. What differs between the two is not predicted. An object with a field that may exist only in your \
         release gets no children, and is compared as it is written.\n\n\
         A DomainMapping gets this warning under `domainmapping-direct-route-traffic`, which came with 1.24.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("service.yaml", SERVICE),
-            (
-                "knative.yaml",
-                lines![
-                    "apiVersion: operator.knative.dev/v1beta1",
-                    "kind: KnativeServing",
-                    "metadata: {name: knative-serving, namespace: knative-serving}",
-                    "spec: {version: '1.10'}"
-                ],
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("service.yaml", SERVICE),
+        (
+            "knative.yaml",
+            lines![
+                "apiVersion: operator.knative.dev/v1beta1",
+                "kind: KnativeServing",
+                "metadata: {name: knative-serving, namespace: knative-serving}",
+                "spec: {version: '1.10'}"
+            ],
+        ),
+    ]),
     remedy: "\
         For a newer release, update knplan. If the release was found wrongly, give it with `--knative`, or with \
         `knative` in `knplan.yaml`.",
@@ -120,11 +108,7 @@ pub(super) const ASSUMED_GATE: Explanation = Explanation {
         knplan found no settings, and assumes that the cluster allows what the manifests use. If it does not, the \
         apply is refused. The same applies to a pod that its namespace admits only with a certain setting, such as \
         the size of the queue-proxy: without that setting, no pod starts.",
-    example: Example {
-        committed: &[],
-        files: &[("service.yaml", service!["      nodeSelector: {disk: ssd}"])],
-        command: "knplan check",
-    },
+    example: Example::check(&[("service.yaml", service!["      nodeSelector: {disk: ssd}"])]),
     remedy: "\
         Pass the cluster's `config-*` ConfigMaps with `--config`, or plan with Knative's defaults by passing \
         `--default-settings`.",
@@ -155,17 +139,13 @@ pub(super) const ASSUMED_GATEWAY: Explanation = Explanation {
         A Route's Kubernetes Services point at the gateway of the ingress. knplan knows the usual address for the \
         common ingress classes. For any other class it uses Istio's address, so those Services may differ in the \
         cluster.",
-    example: Example {
-        committed: &[],
-        files: &[
-            ("service.yaml", SERVICE),
-            (
-                "settings.yaml",
-                settings!("config-network", "ingress-class: ingress.example.com"),
-            ),
-        ],
-        command: "knplan check",
-    },
+    example: Example::check(&[
+        ("service.yaml", SERVICE),
+        (
+            "settings.yaml",
+            settings!("config-network", "ingress-class: ingress.example.com"),
+        ),
+    ]),
     remedy: "\
         Give the address with `--load-balancer domain-internal=HOST`, or with `loadBalancer` in `knplan.yaml`.",
 };

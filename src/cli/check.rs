@@ -2,10 +2,9 @@
 
 use std::{fs, io};
 
-use super::output::{Exit, Output};
+use super::output::{Exit, FormatArgs, Output, Stop};
 use super::planning::{BaseArgs, GateArgs, PlanArgs};
-use crate::diagnostic::Diagnostic;
-use crate::diff::{Coverage, Outcome, Review};
+use crate::diff::{Outcome, Review, Verdict};
 use crate::input::{Checkout, path};
 use crate::redact::Redacted;
 use crate::report::{diagnostics, gate, gitlab, json, sarif, summary};
@@ -21,15 +20,8 @@ Examples:
   knplan check -o sarif > knplan.sarif       For GitHub's code scanning
   helm template . | knplan check -")]
 pub(super) struct Args {
-    /// The output format
-    #[arg(
-        short,
-        long,
-        value_name = "FORMAT",
-        default_value = "text",
-        help_heading = "Output"
-    )]
-    output: Format,
+    #[command(flatten)]
+    output: FormatArgs<Format>,
 
     /// Exit with 3 if there are warnings
     #[arg(long, help_heading = "Output")]
@@ -57,53 +49,38 @@ enum Format {
     Gitlab,
 }
 
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
     let plans = match args
         .plan
         .gated_plans(&args.base, &args.gate, Comparison::Optional)
     {
         Ok(plans) => plans,
         Err(errors) => {
-            print(args, &Outcome::failed(errors), None, output)?;
+            print(args.output.format, &Outcome::failed(errors), "", output)?;
             return Ok(Exit::CannotRun);
         }
     };
     let mut outcome = plans.outcome(&[], &Review::for_check);
     outcome.diagnostics.extend(plans.unused_allow_notes());
     // Diagnostics that the base has too are only counted, except in machine-readable formats and with --deny-warnings.
-    let mut left_out = Vec::new();
-    if matches!(args.output, Format::Text | Format::Github) && !args.deny_warnings {
-        left_out.extend(outcome.untouched_diagnostics().cloned());
+    let mut inherited = Vec::new();
+    if matches!(args.output.format, Format::Text | Format::Github) && !args.deny_warnings {
+        inherited.extend(outcome.untouched_diagnostics().cloned());
         outcome.diagnostics = outcome.touched_diagnostics();
     }
-    let summary = outcome.coverage.as_ref().map(|coverage| {
-        summary::of_check(&plans.all, &outcome.diagnostics, &left_out, coverage)
-            + &gate::text(&outcome)
-    });
-    print(args, &outcome, summary.as_deref(), output)?;
-
-    let is_denied = args.deny_warnings && outcome.has_warnings();
-    Ok(match super::verdict(plans) {
-        _ if is_denied => Exit::Refused,
-        Exit::Fine if outcome.blocking_risks().next().is_some() => Exit::Blocked,
-        exit => exit,
-    })
+    let summary = summary::of_check(&plans.all, &outcome, &inherited) + &gate::text(&outcome);
+    print(args.output.format, &outcome, &summary, output)?;
+    super::leak(plans);
+    Ok(Exit::of_gate(&outcome, args.deny_warnings))
 }
 
-/// `summary` is None if the run stopped before it had a plan.
-fn print(
-    args: &Args,
-    outcome: &Outcome,
-    summary: Option<&str>,
-    output: &mut Output,
-) -> io::Result<()> {
-    let (all, coverage) = (&outcome.diagnostics, outcome.coverage.as_ref());
-    let last_line = summary.unwrap_or_default();
-    let redacted = || Redacted::new(all.clone());
-    match args.output {
-        Format::Text => output.print(
-            &(diagnostics::text(&redacted(), diagnostics::Form::Usual, output.colour) + last_line),
-        ),
+fn print(format: Format, outcome: &Outcome, summary: &str, output: &mut Output) -> io::Result<()> {
+    let redacted = || Redacted::new(outcome.diagnostics.clone());
+    match format {
+        Format::Text => {
+            let text = diagnostics::text(&redacted(), diagnostics::Form::Usual, output.colour);
+            output.print(&(text + summary))
+        }
         Format::Json => {
             output.eprint(&gate::text(outcome));
             json::write(&json::check(outcome), output)
@@ -111,27 +88,29 @@ fn print(
         Format::Github => {
             let all = redacted().map(|all| diagnostics::with_paths(all, path_in_repository()));
             let annotations = diagnostics::github(&all) + &diagnostics::github_gate(outcome);
-            output.print(&(annotations + &diagnostics::without_log_markers(last_line)))
+            output.print(&(annotations + &diagnostics::without_log_markers(summary)))
         }
         Format::Sarif => {
-            log_summary(all, summary, output);
-            let unplanned = coverage.map(Coverage::unplanned).unwrap_or_default();
-            let all = redacted();
-            let log = sarif::log(&all, unplanned, summary.is_some(), &path_in_repository());
+            log_result(outcome, summary, output);
+            let log = sarif::log(
+                &redacted(),
+                outcome.coverage.as_ref(),
+                &path_in_repository(),
+            );
             json::write(&log, output)
         }
         Format::Gitlab => {
-            log_summary(all, summary, output);
+            log_result(outcome, summary, output);
             json::write(&gitlab::report(&redacted(), &path_in_repository()), output)
         }
     }
 }
 
 /// A SARIF or GitLab report goes to a file, and the job's log should still show the result.
-fn log_summary(all: &[Diagnostic], summary: Option<&str>, output: &Output) {
-    match summary {
-        Some(summary) => output.eprint(summary),
-        None => output.eprint_diagnostics(all),
+fn log_result(outcome: &Outcome, summary: &str, output: &Output) {
+    match outcome.verdict() {
+        Verdict::Failed => output.eprint_diagnostics(&outcome.diagnostics),
+        _ => output.eprint(summary),
     }
 }
 

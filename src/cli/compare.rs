@@ -1,14 +1,12 @@
 //! `knplan compare`.
 
-use std::io;
-
-use super::output::{Exit, Output};
-use super::planning::{BaseArgs, PlanArgs};
+use super::output::{DetailArgs, Exit, FormatArgs, Output, Stop};
+use super::planning::PlanArgs;
 use crate::diagnostic::{self, Code, Diagnostic};
 use crate::diff::{Environment, EnvironmentDiff};
 use crate::redact::Redacted;
-use crate::report::{Detail, comparison, json};
-use crate::workspace::{Comparison, Contents, Plans};
+use crate::report::{comparison, json};
+use crate::workspace::{Contents, Plans};
 
 /// Shared flags that make no sense here, since they select one cluster or describe its live state.
 const UNUSED_FLAGS: [&str; 6] = [
@@ -37,24 +35,11 @@ pub(super) struct Args {
     #[arg(value_name = "B")]
     second: String,
 
-    /// The output format
-    #[arg(
-        short,
-        long,
-        value_name = "FORMAT",
-        default_value = "text",
-        help_heading = "Output"
-    )]
-    output: Format,
+    #[command(flatten)]
+    output: FormatArgs<Format>,
 
-    /// How much to show, in text and Markdown
-    #[arg(
-        long,
-        value_name = "LEVEL",
-        default_value = "fields",
-        help_heading = "Output"
-    )]
-    detail: Detail,
+    #[command(flatten)]
+    detail: DetailArgs,
 
     /// Exit with 0 even if there are differences
     #[arg(long, help_heading = "Output")]
@@ -78,7 +63,7 @@ fn refuse_if_unused(flag: clap::Arg) -> clap::Arg {
     flag
 }
 
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
     let names = [&args.first, &args.second];
     let both = names.map(|name| plans_of(name, &args.plan));
     let both = match both {
@@ -86,18 +71,17 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         failed => {
             let mut errors = Vec::from_iter(failed.into_iter().filter_map(Result::err).flatten());
             diagnostic::sort(&mut errors);
-            return output.cannot_run(&errors);
+            return Err(errors.into());
         }
     };
     output.eprint_diagnostics(&assumptions(&both));
     let diff = EnvironmentDiff::of([0, 1].map(|side| environment(names[side], &both[side])));
     let is_same = !diff.differs() && !diff.is_incomplete();
-    match args.output {
-        Format::Text => output.print_lines(&comparison::text(&Redacted::new(diff), args.detail))?,
-        Format::Markdown => {
-            output.print(&comparison::markdown(&Redacted::new(diff), args.detail))?
-        }
-        Format::Json => json::write(&comparison::json(&diff), output)?,
+    let detail = args.detail.level;
+    match args.output.format {
+        Format::Text => output.print_lines(&comparison::text(&Redacted::new(diff), detail))?,
+        Format::Markdown => output.print(&comparison::markdown(&Redacted::new(diff), detail))?,
+        Format::Json => json::write(&json::comparison(&diff), output)?,
     }
     both.into_iter().for_each(super::leak);
     Ok(if is_same || args.exit_zero {
@@ -109,19 +93,16 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
 
 /// `prod` also matches `overlays/prod`, if no other environment's name ends that way.
 fn plans_of(name: &str, flags: &PlanArgs) -> Result<Plans, Vec<Diagnostic>> {
-    let plans = |env: Option<&str>| {
-        let flags = PlanArgs {
-            env: env.map(String::from),
-            ..flags.clone()
-        };
-        flags.plans(&BaseArgs::default(), Comparison::Optional)
+    let plans = |environment: Option<&str>| {
+        let mut run = flags.run();
+        run.environment = environment;
+        run.plans()
     };
     plans(Some(name)).or_else(|errors| {
         let is_unknown = errors.iter().all(|it| it.code == Code::InvalidOptions);
-        let all = is_unknown
-            .then(|| plans(None).ok())
-            .flatten()
-            .unwrap_or_default();
+        let Some(Ok(all)) = is_unknown.then(|| plans(None)) else {
+            return Err(errors);
+        };
         let names = all.all.iter().filter_map(|it| it.environment.as_deref());
         match Vec::from_iter(names.filter(|it| it.ends_with(&format!("/{name}"))))[..] {
             [only] => plans(Some(only)),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::output::{Exit, Output};
+use super::output::{DetailArgs, Exit, FormatArgs, Output, Stop};
 use super::planning::{BaseArgs, DUMP_COMMAND, GateArgs, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::{Existing, Ignore, Outcome, Review};
@@ -25,24 +25,11 @@ Examples:
 
 {DUMP_COMMAND}"))]
 pub(super) struct Args {
-    /// The output format
-    #[arg(
-        short,
-        long,
-        value_name = "FORMAT",
-        default_value = "text",
-        help_heading = "Output"
-    )]
-    output: Format,
+    #[command(flatten)]
+    output: FormatArgs<Format>,
 
-    /// How much to show, in text and Markdown
-    #[arg(
-        long,
-        value_name = "LEVEL",
-        default_value = "fields",
-        help_heading = "Output"
-    )]
-    detail: Detail,
+    #[command(flatten)]
+    detail: DetailArgs,
 
     /// Hide the changes to a field: [Kind:]spec.some.field, where * stands for any text
     #[arg(long, value_name = "FIELD", help_heading = "Output")]
@@ -85,37 +72,35 @@ enum Format {
     Unified,
 }
 
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
+    let (format, detail) = (args.output.format, args.detail.level);
     let as_markdown =
-        |outcome: Outcome| markdown::document(&Redacted::new(outcome), args.detail, args.max_size);
+        |outcome: Outcome| markdown::document(&Redacted::new(outcome), detail, args.max_size);
     let (plans, outcome) = match review(args) {
         Ok(both) => both,
         Err(errors) => {
             let outcome = Outcome::failed(errors);
-            match args.output {
+            match format {
                 Format::Markdown => output.print(&as_markdown(outcome.clone()))?,
                 Format::Json => json::write(&json::diff(&outcome), output)?,
                 Format::Text | Format::Unified => {}
             }
-            return output.cannot_run(&outcome.diagnostics);
+            return Err(outcome.diagnostics.into());
         }
     };
-    if args.output != Format::Text {
+    if format != Format::Text {
         output.eprint_diagnostics(&outcome.touched_diagnostics());
         output.eprint(&gate::text(&outcome));
     }
     let exit = Exit::from(outcome.verdict());
-    match args.output {
-        Format::Text => print_text(&Redacted::new(outcome), args.detail, output)?,
+    match format {
+        Format::Text => print_text(&Redacted::new(outcome), detail, output)?,
         Format::Markdown => output.print(&as_markdown(outcome))?,
         Format::Json => json::write(&json::diff(&outcome), output)?,
         Format::Unified => output.print_lines(&unified::lines(&Redacted::new(outcome)))?,
     }
     super::leak(plans);
-    Ok(match exit {
-        Exit::Differences if args.exit_zero => Exit::Fine,
-        exit => exit,
-    })
+    Ok(exit.with_exit_zero(args.exit_zero))
 }
 
 /// Prints the headline, the errors and the changes. Warnings come after them, so that they do not bury the changes.
@@ -160,24 +145,21 @@ fn review_against(args: &Args, path: &Path) -> Reviewed {
             path.display()
         );
         let help = "--against takes children, such as the output of `knplan render`";
-        return Err(vec![
-            Diagnostic::error(Code::Unreadable, message).help(help),
-        ]);
+        let error = Diagnostic::error(Code::Unreadable, message).help(help);
+        return Err(error.into());
     }
     // A dump may have Revisions among the children, and those know their digests.
     let deployed_digests = Live::new(&reference.manifests).digests();
     let adjust = |options: &mut Options| {
         options.first_generations = existing.generations();
         for (image, digest) in &deployed_digests {
-            options
-                .digests
-                .entry(image.clone())
-                .or_insert_with(|| digest.clone());
+            let known = options.digests.entry(image.clone());
+            known.or_insert_with(|| digest.clone());
         }
     };
-    let plans = args
-        .plan
-        .plans_with(&args.base, Comparison::Children, &adjust)?;
+    let mut run = args.plan.run_against(&args.base, Comparison::Children);
+    run.adjust = &adjust;
+    let plans = run.plans()?;
     let outcome = plans.outcome(&args.ignore, &|plan, ignores| {
         existing.review(plan, ignores)
     });

@@ -1,8 +1,6 @@
 //! `knplan explain`.
 
-use std::io;
-
-use super::output::{Exit, Output};
+use super::output::{Exit, Output, Stop};
 use crate::diagnostic::Code;
 use crate::report::explanation;
 
@@ -29,7 +27,7 @@ fn code(text: &str) -> Result<Code, String> {
     }
 }
 
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
     match args.code {
         Some(code) => output.print_lines(&explanation::lines(code))?,
         None if args.all => output.print(&explanation::page())?,

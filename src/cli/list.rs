@@ -1,19 +1,17 @@
 //! `knplan list`.
 
 use std::collections::BTreeSet;
-use std::io;
 
-use serde::Serialize;
-
-use super::output::{Exit, Format, FormatArgs, Output};
-use super::planning::{BaseArgs, PlanArgs};
+use super::output::{Exit, Format, FormatArgs, Output, Stop};
+use super::planning::PlanArgs;
 use crate::diagnostic::{Code, UnplannedFile};
 use crate::kube::{Key, Kind};
-use crate::plan::{Options, Plan};
+use crate::plan::Plan;
 use crate::redact;
+use crate::report::count;
+use crate::report::json::{self, Fields, each, fields};
 use crate::report::style::{BOLD, DIM, LABEL, Line};
-use crate::report::{count, json};
-use crate::workspace::{Comparison, Contents, Plans, UnitSummary};
+use crate::workspace::{Contents, Plans, UnitSummary};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -23,52 +21,16 @@ Examples:
   knplan list -o json")]
 pub(super) struct Args {
     #[command(flatten)]
-    output: FormatArgs,
+    output: FormatArgs<Format>,
 
     #[command(flatten)]
     plan: PlanArgs,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    environments: Vec<Environment<'a>>,
-    unplanned: &'a [UnplannedFile],
-}
-
-#[derive(Serialize)]
-struct Environment<'a> {
-    name: Option<&'a str>,
-    release: &'a str,
-    settings: &'a BTreeSet<String>,
-    units: Vec<Unit<'a>>,
-}
-
-#[derive(Serialize)]
-struct Unit<'a> {
-    name: &'a str,
-    r#type: &'a str,
-    path: &'a str,
-    sources: Vec<Source<'a>>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Source<'a> {
-    api_version: &'a str,
-    kind: &'a str,
-    namespace: &'a str,
-    name: &'a str,
-}
-
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let tolerate = |options: &mut Options| options.tolerates_invalid_settings = true;
-    let plans = args
-        .plan
-        .plans_with(&BaseArgs::default(), Comparison::Optional, &tolerate);
-    let plans = match plans {
-        Ok(plans) => plans,
-        Err(errors) => return output.cannot_run(&errors),
-    };
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
+    let mut run = args.plan.run();
+    run.adjust = &|options| options.tolerates_invalid_settings = true;
+    let plans = run.plans()?;
     // `check` reports problems in the objects. `list` shows only the diagnostics that explain how it found the
     // environments.
     let mut assumptions = plans.diagnostics();
@@ -86,10 +48,9 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     match args.output.format {
         Format::Text => output.print_lines(&lines(&plans, &unplanned))?,
         Format::Json => {
-            let environments = listed(&plans).map(|(plan, contents)| environment(plan, contents));
-            let report = Report {
-                environments: environments.collect(),
-                unplanned: &unplanned,
+            let report = fields! {
+                environments: each(listed(&plans), |(plan, contents)| environment(plan, contents)),
+                unplanned: each(&unplanned, json::unplanned),
             };
             json::write(&report, output)?;
         }
@@ -102,24 +63,17 @@ fn listed(plans: &Plans) -> impl Iterator<Item = (&Plan, &Contents)> {
     all.filter(|(_, contents)| !contents.units.is_empty())
 }
 
-fn environment<'a>(plan: &'a Plan, contents: &'a Contents) -> Environment<'a> {
-    let source = |key: &'a Key| Source {
-        api_version: key.kind.api_version(),
-        kind: key.kind.name(),
-        namespace: &key.namespace,
-        name: &key.name,
-    };
-    let unit = |unit: &'a UnitSummary| Unit {
-        name: &unit.name,
-        r#type: unit.type_name,
-        path: &unit.path,
-        sources: unit.sources.iter().map(source).collect(),
-    };
-    Environment {
-        name: plan.environment.as_deref(),
+fn environment(plan: &Plan, contents: &Contents) -> Fields {
+    fields! {
+        name: &plan.environment,
         release: plan.settings.release.name,
-        settings: &contents.settings,
-        units: contents.units.iter().map(unit).collect(),
+        settings: Vec::from_iter(&contents.settings),
+        units: each(&contents.units, |unit| fields! {
+            name: &unit.name,
+            type: unit.type_name,
+            path: &unit.path,
+            sources: each(&unit.sources, json::object),
+        }),
     }
 }
 
@@ -140,7 +94,7 @@ fn lines(plans: &Plans, unplanned: &[UnplannedFile]) -> Vec<Line> {
         ("Not looked at, with no sign of Knative", &others),
     ] {
         if !rows.is_empty() {
-            lines.push(Line::default().add(BOLD, title));
+            lines.push(Line::styled(BOLD, title));
             lines.extend(unplanned_lines(rows));
             lines.push(Line::default());
         }
@@ -157,7 +111,7 @@ fn lines(plans: &Plans, unplanned: &[UnplannedFile]) -> Vec<Line> {
     if !files.is_empty() {
         summary.push_str(&format!("; {} not planned", count(files.len(), "file")));
     }
-    lines.push(Line::default().add(BOLD, summary + "."));
+    lines.push(Line::styled(BOLD, summary + "."));
     lines
 }
 
@@ -180,7 +134,7 @@ fn heading(plan: &Plan, contents: &Contents) -> Line {
     if codes.any(|code| code == Code::InvalidSettings) {
         details += ", which would be refused";
     }
-    Line::default().add(BOLD, name).add(DIM, details)
+    Line::styled(BOLD, name).add(DIM, details)
 }
 
 fn unit_lines(unit: &UnitSummary) -> Vec<Line> {

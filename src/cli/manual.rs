@@ -1,12 +1,12 @@
 //! What is made from the definition of the command line: its name under `kn`, completions and man pages.
 
-use std::io;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 
 use super::Cli;
-use super::output::{Exit, Output};
+use super::output::{Exit, Output, Stop};
 use crate::diagnostic::{Code, Diagnostic};
 
 #[derive(clap::Args)]
@@ -43,28 +43,25 @@ pub(super) fn command() -> clap::Command {
     }
 }
 
-pub(super) fn completions(args: &CompletionArgs, output: &mut Output) -> io::Result<Exit> {
+pub(super) fn completions(args: &CompletionArgs, output: &mut Output) -> Result<Exit, Stop> {
     // The generator panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "knplan", &mut script);
-    io::Write::write_all(output, &script).map(|()| Exit::Fine)
+    output.write_all(&script)?;
+    Ok(Exit::Fine)
 }
 
-pub(super) fn man(args: &ManArgs, output: &mut Output) -> io::Result<Exit> {
+pub(super) fn man(args: &ManArgs, output: &mut Output) -> Result<Exit, Stop> {
     let command = Cli::command().disable_help_subcommand(true);
     let Some(folder) = &args.dir else {
-        return clap_mangen::Man::new(command)
-            .render(output)
-            .map(|()| Exit::Fine);
+        clap_mangen::Man::new(command).render(output)?;
+        return Ok(Exit::Fine);
     };
-    match std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)) {
-        Ok(()) => Ok(Exit::Fine),
-        Err(error) => {
-            let error = Diagnostic::error(
-                Code::Unwritable,
-                format!("cannot write to {}: {error}", folder.display()),
-            );
-            output.cannot_run(&[error.help("choose a folder that you may write to")])
-        }
-    }
+    let written =
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
+    written.map_err(|error| {
+        let message = format!("cannot write to {}: {error}", folder.display());
+        Diagnostic::error(Code::Unwritable, message).help("choose a folder that you may write to")
+    })?;
+    Ok(Exit::Fine)
 }

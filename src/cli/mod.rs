@@ -114,8 +114,8 @@ pub fn main() -> ExitCode {
     ExitCode::from(output.finish(finished) as u8)
 }
 
-/// The exit code of a command that shows no difference.
-fn verdict(plans: Plans) -> Exit {
+/// The exit code of `render` and `rollout`, which fail only on errors.
+fn exit_code(plans: Plans) -> Exit {
     let has_errors = plans.all.iter().any(Plan::has_errors);
     leak(plans);
     if has_errors {

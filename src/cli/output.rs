@@ -1,15 +1,19 @@
 //! Where results and diagnostics go, and how a run ends.
 
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use anstream::AutoStream;
-use clap::ColorChoice;
+use clap::{ColorChoice, ValueEnum};
 
 use crate::diagnostic::Diagnostic;
-use crate::diff::Verdict;
+use crate::diff::{Outcome, Verdict};
 use crate::redact::Redacted;
+use crate::report::Detail;
 use crate::report::diagnostics::{self, Form};
 use crate::report::style::{self, Line};
+
+/// Erases the line that the cursor is on.
+pub(super) const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -32,18 +36,77 @@ impl From<Verdict<'_>> for Exit {
     }
 }
 
-// The `-o` of a command whose result is text or JSON. clap would show a doc comment as the command's own.
+impl Exit {
+    /// For `check` and the Action, where a difference alone is no failure.
+    pub(super) fn of_gate(outcome: &Outcome, denies_warnings: bool) -> Self {
+        if denies_warnings && outcome.has_warnings() {
+            return Self::Refused;
+        }
+        Self::from(outcome.verdict()).with_exit_zero(true)
+    }
+
+    /// Applies `--exit-zero`, which does not hide errors or risks.
+    pub(super) fn with_exit_zero(self, exit_zero: bool) -> Self {
+        match self {
+            Self::Differences if exit_zero => Self::Fine,
+            exit => exit,
+        }
+    }
+}
+
+/// Why a command could not run. [`Output::finish`] prints it.
+pub(super) enum Stop {
+    Errors(Vec<Diagnostic>),
+    Output(io::Error),
+}
+
+impl From<Vec<Diagnostic>> for Stop {
+    fn from(errors: Vec<Diagnostic>) -> Self {
+        Self::Errors(errors)
+    }
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(error: Diagnostic) -> Self {
+        Self::Errors(vec![error])
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+// `-o`, whose default is the first format of `F`. clap would show a doc comment here as the command's own.
 #[derive(clap::Args)]
-pub(super) struct FormatArgs {
+pub(super) struct FormatArgs<F: ValueEnum + Send + Sync + 'static> {
     /// The output format
     #[arg(
         short = 'o',
         long = "output",
         value_name = "FORMAT",
-        default_value = "text",
+        default_value = first_name::<F>(),
         help_heading = "Output"
     )]
-    pub format: Format,
+    pub format: F,
+}
+/// clap needs a default that lasts as long as the program.
+fn first_name<F: ValueEnum>() -> &'static str {
+    let first = F::value_variants()[0].to_possible_value();
+    first.unwrap_or_default().get_name().to_owned().leak()
+}
+
+#[derive(clap::Args)]
+pub(super) struct DetailArgs {
+    /// How much to show, in text and Markdown
+    #[arg(
+        long = "detail",
+        value_name = "LEVEL",
+        default_value = "fields",
+        help_heading = "Output"
+    )]
+    pub level: Detail,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -98,18 +161,19 @@ impl Output {
         let _ = io::stderr().write_all(text.as_bytes());
     }
 
-    pub(crate) fn cannot_run(&self, found: &[Diagnostic]) -> io::Result<Exit> {
-        self.eprint_diagnostics(found);
-        Ok(Exit::CannotRun)
-    }
-
-    pub(crate) fn finish(mut self, result: io::Result<Exit>) -> Exit {
-        result
-            .and_then(|exit| self.flush().map(|()| exit))
-            .unwrap_or_else(|error| {
-                let _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
-                Exit::CannotRun
-            })
+    pub(crate) fn finish(mut self, result: Result<Exit, Stop>) -> Exit {
+        let written = match result {
+            Ok(exit) => self.flush().map(|()| exit),
+            Err(Stop::Errors(errors)) => {
+                self.eprint_diagnostics(&errors);
+                self.flush().map(|()| Exit::CannotRun)
+            }
+            Err(Stop::Output(error)) => Err(error),
+        };
+        written.unwrap_or_else(|error| {
+            self.eprint(&format!("error: cannot write the output: {error}\n"));
+            Exit::CannotRun
+        })
     }
 
     fn unless_closed<T>(
@@ -139,4 +203,9 @@ impl Write for Output {
     fn flush(&mut self) -> io::Result<()> {
         self.unless_closed((), |stdout| stdout.flush())
     }
+}
+
+/// Whether stderr is a terminal on which a line of progress can be written over.
+pub(super) fn can_show_progress() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }

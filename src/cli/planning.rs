@@ -1,16 +1,16 @@
 //! The flags that every planning command takes, and how they become plans.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::output::{CLEAR_LINE, can_show_progress};
 use crate::controllers::LoadBalancer;
 use crate::diagnostic::Diagnostic;
 use crate::diff::RiskKind;
 use crate::input::{Checkout, Tree, Trust};
-use crate::plan::Options;
 use crate::settings::Release;
 use crate::workspace::{
-    Allow, Comparison, Plans, Run, RunOptions, Since, default_namespace, parse_cluster_domain,
+    Allow, Comparison, Plans, Run, RunOptions, default_namespace, parse_cluster_domain,
     parse_namespace, parse_time,
 };
 
@@ -25,7 +25,7 @@ limitranges,resourcequotas,serviceaccounts > cluster.yaml
 And for --config:
   kubectl get -n knative-serving -o yaml configmaps > settings.yaml";
 
-#[derive(Clone, clap::Args)]
+#[derive(clap::Args)]
 pub(super) struct PlanArgs {
     /// Files, folders, kustomizations, or - for stdin [default: what knplan.yaml lists, else the current folder]
     #[arg(value_name = "PATH")]
@@ -43,8 +43,7 @@ pub(super) struct PlanArgs {
     #[arg(long, value_name = "PATH", help_heading = "Cluster")]
     pub config: Vec<PathBuf>,
 
-    /// The Knative release, such as 1.22 [default: the one that the settings name, or the newest]
-    #[arg(long, value_name = "RELEASE", value_parser = Release::find, help_heading = "Cluster")]
+    #[arg(long, value_name = "RELEASE", value_parser = Release::find, help_heading = "Cluster", help = release_help())]
     pub knative: Option<&'static Release>,
 
     /// With no settings, plan for a stock cluster, and do not assume that feature gates are open
@@ -105,7 +104,7 @@ pub(super) struct PlanArgs {
     pub trust: bool,
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub(super) struct BaseArgs {
     /// Compare with the same paths at this git revision; `main...` is the merge base with main, and `auto` the merge
     /// base with the default branch
@@ -136,15 +135,6 @@ pub(super) struct GateArgs {
 }
 
 impl PlanArgs {
-    /// One plan for each cluster. The error means that knplan could not run.
-    pub(crate) fn plans(
-        &self,
-        base: &BaseArgs,
-        comparison: Comparison,
-    ) -> Result<Plans, Vec<Diagnostic>> {
-        self.run(base, comparison).plans()
-    }
-
     /// For a command that reports risks.
     pub(crate) fn gated_plans(
         &self,
@@ -152,44 +142,35 @@ impl PlanArgs {
         gate: &GateArgs,
         comparison: Comparison,
     ) -> Result<Plans, Vec<Diagnostic>> {
-        let mut run = self.run(base, comparison);
+        let mut run = self.run_against(base, comparison);
         run.flags.fail_on.clone_from(&gate.fail_on);
         run.reports_risks = true;
         run.plans()
     }
 
-    /// `adjust` can override the options.
-    pub(crate) fn plans_with(
-        &self,
-        base: &BaseArgs,
-        comparison: Comparison,
-        adjust: &(dyn Fn(&mut Options) + Sync),
-    ) -> Result<Plans, Vec<Diagnostic>> {
-        let run = self.run(base, comparison);
-        Run { adjust, ..run }.plans()
-    }
-
-    /// Only for what has changed in `tree`.
-    pub(crate) fn plans_since(&self, tree: Tree, since: &Since) -> Result<Plans, Vec<Diagnostic>> {
-        let no_base = BaseArgs::default();
-        let run = self.run(&no_base, Comparison::Optional);
-        let since = Some(since);
-        Run { tree, since, ..run }.plans()
-    }
-
-    fn run<'a>(&'a self, base: &'a BaseArgs, comparison: Comparison) -> Run<'a> {
+    /// A run with no base.
+    pub(crate) fn run(&self) -> Run<'_> {
         Run {
             paths: &self.paths,
             environment: self.env.as_deref(),
             flags: self.run_options(),
             tree: self.tree(None),
-            base: base.base.as_deref(),
-            base_release: base.base_knative,
+            base: None,
+            base_release: None,
             since: None,
-            comparison,
+            comparison: Comparison::Optional,
             reports_risks: false,
             progress: show_progress,
             adjust: &|_| {},
+        }
+    }
+
+    pub(crate) fn run_against<'a>(&'a self, base: &'a BaseArgs, comparison: Comparison) -> Run<'a> {
+        Run {
+            base: base.base.as_deref(),
+            base_release: base.base_knative,
+            comparison,
+            ..self.run()
         }
     }
 
@@ -208,7 +189,8 @@ impl PlanArgs {
         self.trust || variable == "1" || variable.eq_ignore_ascii_case("true")
     }
 
-    /// The checkout, with what these flags allow. `other` is one more path of the command line.
+    /// The working tree, limited to the files that these flags let knplan read. `other` is one more path that the user
+    /// has named.
     pub(crate) fn tree(&self, other: Option<&Path>) -> Tree {
         let checkout = Checkout::new(self.tracked);
         if self.is_trusted() {
@@ -241,11 +223,16 @@ impl PlanArgs {
     }
 }
 
+fn release_help() -> String {
+    let assumed = Release::assumed().name;
+    format!(
+        "The Knative release, such as 1.22 [default: the one that the settings or the live state show, else {assumed}]"
+    )
+}
+
 /// Shows one line on a terminal, which is updated in place and cleared when the builds are done.
 fn show_progress(done: usize, all: usize) {
-    const CLEAR_LINE: &str = "\r\x1b[K";
-    let mut stderr = io::stderr();
-    if !stderr.is_terminal() || std::env::var_os("TERM").is_some_and(|name| name == "dumb") {
+    if !can_show_progress() {
         return;
     }
     let mut line = CLEAR_LINE.to_owned();
@@ -253,5 +240,5 @@ fn show_progress(done: usize, all: usize) {
         line.push_str(&format!("Building {} of {all}…", done + 1));
     }
     // Progress that cannot be shown is no reason to stop.
-    let _ = stderr.write_all(line.as_bytes());
+    let _ = io::stderr().write_all(line.as_bytes());
 }

@@ -1,14 +1,11 @@
 //! `knplan render`.
 
-use std::io;
-
-use super::output::{Exit, Output};
-use super::planning::{BaseArgs, PlanArgs};
+use super::output::{Exit, FormatArgs, Output, Stop};
+use super::planning::PlanArgs;
 use crate::diagnostic::escape_invisible;
 use crate::plan::Plan;
 use crate::report::{json, objects};
 use crate::value::Value;
-use crate::workspace::Comparison;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -19,15 +16,8 @@ Examples:
 
 The children are a preview. Do not apply them: they would conflict with Knative's own.")]
 pub(super) struct Args {
-    /// The output format
-    #[arg(
-        short,
-        long,
-        value_name = "FORMAT",
-        default_value = "yaml",
-        help_heading = "Output"
-    )]
-    output: Format,
+    #[command(flatten)]
+    output: FormatArgs<Format>,
 
     /// Also print the Knative objects themselves, and every UID and status, so that the output is valid as --live
     #[arg(long, help_heading = "Output")]
@@ -43,13 +33,10 @@ enum Format {
     Json,
 }
 
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let plans = match args.plan.plans(&BaseArgs::default(), Comparison::Optional) {
-        Ok(plans) => plans,
-        Err(errors) => return output.cannot_run(&errors),
-    };
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
+    let plans = args.plan.run().plans()?;
     output.eprint_diagnostics(&plans.diagnostics());
-    match args.output {
+    match args.output.format {
         Format::Yaml => {
             let filled = plans
                 .all
@@ -68,7 +55,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             json::write(&json::list(objects), output)?;
         }
     }
-    Ok(super::verdict(plans))
+    Ok(super::exit_code(plans))
 }
 
 fn shown(plan: &Plan, all: bool) -> impl Iterator<Item = Value> {

@@ -1,8 +1,6 @@
 //! `knplan rollout`.
 
-use std::io;
-
-use super::output::{Exit, Format, FormatArgs, Output};
+use super::output::{Exit, Format, FormatArgs, Output, Stop};
 use super::planning::{BaseArgs, PlanArgs};
 use crate::diff::timelines;
 use crate::report::{json, rollout};
@@ -15,7 +13,7 @@ Examples:
   knplan rollout apps --live cluster.yaml     Those, and the ones that are running")]
 pub(super) struct Args {
     #[command(flatten)]
-    output: FormatArgs,
+    output: FormatArgs<Format>,
 
     #[command(flatten)]
     plan: PlanArgs,
@@ -24,19 +22,14 @@ pub(super) struct Args {
     base: BaseArgs,
 }
 
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let plans = match args.plan.plans(
-        &args.base,
-        Comparison::LiveOrAuto("--base REF or --live FILE"),
-    ) {
-        Ok(plans) => plans,
-        Err(errors) => return output.cannot_run(&errors),
-    };
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
+    let comparison = Comparison::LiveOrAuto("--base REF or --live FILE");
+    let plans = args.plan.run_against(&args.base, comparison).plans()?;
     output.eprint_diagnostics(&plans.diagnostics());
     let timelines: Vec<_> = plans.all.iter().flat_map(timelines).collect();
     match args.output.format {
         Format::Text => output.print_lines(&rollout::lines(&timelines))?,
         Format::Json => json::write(&json::rollouts(&timelines), output)?,
     }
-    Ok(super::verdict(plans))
+    Ok(super::exit_code(plans))
 }

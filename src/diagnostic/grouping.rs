@@ -1,5 +1,8 @@
 //! Groups diagnostics, so that one mistake is shown once. A line of a kustomize base, for example, gets a diagnostic in
 //! every overlay that includes it.
+//!
+//! Messages are compared whole, with placeholders for the object's name and namespace. Any of some hundreds of
+//! messages may quote those names, so comparing data would need a template and its arguments for each of them.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +32,12 @@ impl<'a> DiagnosticGroup<'a> {
 
     /// The number of problems: one for each line, plus the diagnostics that were only counted.
     pub(crate) fn number(&self) -> usize {
-        1 + self.first.unshown + self.elsewhere.iter().map(Self::number).sum::<usize>()
+        1 + self.first.unshown + Self::total(&self.elsewhere)
+    }
+
+    /// The number of problems in all of these groups.
+    pub(crate) fn total(groups: &[Self]) -> usize {
+        groups.iter().map(Self::number).sum()
     }
 
     fn add(&mut self, diagnostic: &'a Diagnostic) {

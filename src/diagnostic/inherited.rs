@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Code, Diagnostic, Subject};
-
-/// How many digits end the name that Knative generates for a Revision.
-const GENERATED_DIGITS: usize = 5;
+use super::{Code, Diagnostic, GENERATED_DIGITS, Subject};
 
 /// What makes two diagnostics the same, though lines and files may have moved.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +21,7 @@ impl Identity {
         let line = excerpt.map_or("", |(line, _)| line);
         Self {
             code: diagnostic.code,
-            message: without_counters(diagnostic),
+            message: without_revision_numbers(&diagnostic.message),
             subject: diagnostic.subject.clone(),
             line: line.trim_start_matches([' ', '-']).trim_end().to_owned(),
             unshown: diagnostic.unshown,
@@ -57,20 +54,16 @@ pub(crate) fn mark_inherited(diagnostics: &mut [Diagnostic], base: &[Diagnostic]
     }
 }
 
-/// The message without Revision numbers and line numbers, which can change while the problem stays the same.
-fn without_counters(diagnostic: &Diagnostic) -> String {
-    let mut message = String::new();
-    let bytes = diagnostic.message.as_bytes();
-    let mut start = 0;
-    for run in bytes.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
-        let is_revision = message.ends_with('-') && run.len() == GENERATED_DIGITS;
-        let is_line = [".yaml:", ".yml:", ".json:"]
-            .iter()
-            .any(|ending| message.ends_with(ending));
-        if !(run[0].is_ascii_digit() && (is_revision || is_line)) {
-            message += &diagnostic.message[start..start + run.len()];
+/// A new Revision has a new number, and may have the problem of its predecessor.
+///
+/// This reads the text because the number is part of the name of a Revision and of each of its children, and any
+/// message of the controllers or of admission may quote such a name.
+fn without_revision_numbers(message: &str) -> String {
+    let mut parts: Vec<&str> = message.split('-').collect();
+    for part in &mut parts[1..] {
+        if part.bytes().take_while(u8::is_ascii_digit).count() == GENERATED_DIGITS {
+            *part = &part[GENERATED_DIGITS..];
         }
-        start += run.len();
     }
-    message
+    parts.join("-")
 }

@@ -13,8 +13,10 @@ pub(crate) use explanation::Explanation;
 pub(crate) use grouping::{DiagnosticGroup, group_by_line, merge_across_objects};
 pub(crate) use inherited::mark_inherited;
 pub(crate) use invisible::{escape_invisible, is_invisible};
-pub(crate) use words::{all_of, nearest, one_of, quote};
-pub(crate) use words::{number_to_list, some_of, without_names};
+pub(crate) use words::{
+    GENERATED_DIGITS, all_of, nearest, number_to_list, one_of, quote, shortened, some_of,
+    split_list, without_names,
+};
 
 use crate::source::Place;
 use crate::value::{FieldPath, Text};
@@ -45,15 +47,14 @@ pub struct Subject {
     pub name: Text,
 }
 
-/// A file that no plan covers, or covers in full.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+/// A file that is not planned, or is planned only in part.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct UnplannedFile {
     pub file: String,
     pub reason: String,
     /// Whether it differs from the base. False if there is no base.
     pub changed: bool,
     /// Whether the file seems to involve Knative. If not, it causes no warning and does not count as a difference.
-    #[serde(rename = "knative")]
     pub is_about_knative: bool,
 }
 
@@ -191,6 +192,16 @@ const MOST_PER_OBJECT: usize = 100;
 pub(crate) struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
+    fn push(&mut self, diagnostic: Diagnostic) {
+        let is_alike = |other: &&mut Diagnostic| {
+            other.severity == diagnostic.severity && other.code == diagnostic.code
+        };
+        match self.0.iter_mut().filter(is_alike).nth(MOST_PER_OBJECT - 1) {
+            Some(last) => last.unshown += 1,
+            None => self.0.push(diagnostic),
+        }
+    }
+
     pub(crate) fn add(
         &mut self,
         severity: Severity,
@@ -199,13 +210,8 @@ impl Diagnostics {
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
-        let is_alike = |other: &&mut Diagnostic| other.severity == severity && other.code == code;
-        if let Some(last) = self.0.iter_mut().filter(is_alike).nth(MOST_PER_OBJECT - 1) {
-            last.unshown += 1;
-            return;
-        }
         let diagnostic = Diagnostic::new(severity, code, message);
-        self.0.push(diagnostic.on(field).help(help));
+        self.push(diagnostic.on(field).help(help));
     }
 
     pub(crate) fn error(
@@ -237,12 +243,9 @@ impl Diagnostics {
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
-        let position = self.0.len();
-        self.error(code, field, message, help);
-        // Nothing is added once `MOST_PER_OBJECT` is exceeded.
-        if let Some(added) = self.0.get_mut(position) {
-            added.field_problem = problem;
-        }
+        let mut error = Diagnostic::error(code, message).on(field).help(help);
+        error.field_problem = problem;
+        self.push(error);
     }
 
     /// Adds an `assumed-gate` warning: `field` needs `setting`, and the cluster is assumed to have it.
@@ -253,11 +256,8 @@ impl Diagnostics {
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
-        let position = self.0.len();
-        self.warning(Code::AssumedGate, field, message, help);
-        if let Some(added) = self.0.get_mut(position) {
-            added.assumed_setting = Some(setting.into());
-        }
+        let warning = Diagnostic::warning(Code::AssumedGate, message);
+        self.push(warning.on(field).help(help).assuming(setting));
     }
 
     /// Sets `reported_as` on the diagnostic that was added last.

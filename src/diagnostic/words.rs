@@ -4,43 +4,54 @@ use super::invisible::escape_invisible;
 
 /// The most characters of a user's text that a message quotes, or that `nearest` compares.
 const LONGEST: usize = 100;
+/// How many digits end the name that Knative generates for a Revision.
+pub(crate) const GENERATED_DIGITS: usize = 5;
 
 /// A user's text for use in a message: in backticks, on one line, and never long.
 pub(crate) fn quote(text: &str) -> String {
-    match text.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("`{}…`", escape_invisible(&text[..end])),
-        None => format!("`{}`", escape_invisible(text)),
+    format!("`{}`", escape_invisible(&shortened(text, LONGEST)))
+}
+
+/// The first `most` characters, and an ellipsis if there are more.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
     }
 }
 
 /// `a`, `b` or `c`.
 pub(crate) fn one_of(words: &[&str]) -> String {
     let quoted: Vec<String> = words.iter().map(|word| quote(word)).collect();
-    match quoted.as_slice() {
-        [] => String::new(),
-        [only] => only.clone(),
-        [rest @ .., last] => format!("{} or {last}", rest.join(", ")),
-    }
+    joined(&quoted, "or")
 }
 
 /// a, b and c.
 pub(crate) fn all_of(phrases: &[String]) -> String {
+    joined(phrases, "and")
+}
+
+fn joined(phrases: &[String], conjunction: &str) -> String {
     match phrases {
         [] => String::new(),
         [only] => only.clone(),
-        [rest @ .., last] => format!("{} and {last}", rest.join(", ")),
+        [rest @ .., last] => format!("{} {conjunction} {last}", rest.join(", ")),
     }
 }
 
 /// "a, b, c and 4 more".
 pub(crate) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
-    let most = number_to_list(names.len(), most);
-    let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
-    let mut text = shown.join(", ");
-    if names.len() > most {
-        text += &format!(" and {} more", names.len() - most);
+    let (listed, rest) = split_list(names, most);
+    let listed = Vec::from_iter(listed.iter().map(AsRef::as_ref)).join(", ");
+    match rest.len() {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
     }
-    text
+}
+
+/// The items to list where there is room for `most`, and the rest.
+pub(crate) fn split_list<T>(items: &[T], most: usize) -> (&[T], &[T]) {
+    items.split_at(number_to_list(items.len(), most))
 }
 
 /// How many of `total` items to list, where there is room for `most`. One extra item is listed, since "and 1 more" is

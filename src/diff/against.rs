@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::change::Change;
 use super::fields::FieldChange;
 use super::ignore::{self, Ignore};
+use super::relevance;
 use super::review::Review;
 use super::section::Section;
-use super::{relevance, sources};
 use crate::api::keys::{self, networking};
 use crate::api::names;
 use crate::api::rollout::Rollout;
@@ -72,13 +72,8 @@ impl Existing {
         let mut sections = Vec::new();
         for (source, mut changes) in self.changes_by_source(plan) {
             for change in &mut changes {
-                for field in change
-                    .fields
-                    .iter()
-                    .filter(|field| is_unresolved_tag(field))
-                {
-                    notes.push(assumed_digest(field.after.str()));
-                }
+                let unresolved = change.fields.iter().filter(|it| is_unresolved_tag(it));
+                notes.extend(unresolved.map(|it| assumed_digest(it.after.str())));
                 change
                     .fields
                     .retain(|field| !is_unresolved_tag(field) && !is_owner_uid(field));
@@ -88,12 +83,8 @@ impl Existing {
                 continue;
             }
             let mut section = Section {
-                file: sources::file_of(plan, &source),
-                source,
-                action: None,
                 is_edited: true,
-                consequences: Vec::new(),
-                changes,
+                ..Section::new(plan, &source, changes)
             };
             relevance::mark_repeats(&mut section);
             sections.push(section);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::Action;
-use super::consequence::{Consequence, MinPods, Trigger};
+use super::consequence::MinPods;
 use super::grouping::{
     Member, SignaturePart, group_sections, group_settings, joint_settings, signature,
 };
@@ -12,6 +12,7 @@ use super::review::Review;
 use super::risk::Risk;
 use super::section::Section;
 use super::settings::SettingChange;
+use crate::kube::Key;
 
 /// New or deleted objects are grouped only if there are at least this many.
 const SMALLEST_GROUP: usize = 3;
@@ -134,38 +135,26 @@ impl<'a> Block<'a> {
         self.members[0].section
     }
 
+    pub(crate) fn sections(&self) -> impl Iterator<Item = &'a Section> {
+        self.members.iter().map(|member| member.section)
+    }
+
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &'a Key> {
+        self.sections().map(|section| &section.source)
+    }
+
     pub(crate) fn has_risk(&self) -> bool {
         self.members.iter().any(|member| !member.risks.is_empty())
     }
 
     /// The sum over its members. None if no minimum changes.
     pub(crate) fn min_pods(&self) -> Option<MinPods> {
-        let mut each = self
-            .members
-            .iter()
-            .filter_map(|it| it.section.min_pods())
-            .peekable();
-        each.peek().is_some().then(|| MinPods::sum(each))
+        let each = Vec::from_iter(self.sections().flat_map(|it| &it.min_pods));
+        (!each.is_empty()).then(|| MinPods::sum(each))
     }
 
-    /// Whether the only effect is a new Revision, caused by an edit of the template, that gets all the traffic.
+    /// Whether it has no risk, and each member only gets a new Revision that takes all the traffic.
     pub(crate) fn is_routine(&self) -> bool {
-        let is_usual = |consequence: &Consequence| match consequence {
-            Consequence::NewRevision(new) => {
-                new.trigger == Trigger::Template && new.pinned.is_none()
-            }
-            Consequence::Traffic(shift) => shift.after.len() == 1,
-            Consequence::MinPods(pods) => pods.uncounted.is_empty(),
-            _ => false,
-        };
-        let is_routine = |Member { section, risks, .. }: &Member| {
-            risks.is_empty()
-                && section.consequences.iter().all(is_usual)
-                && section.causes().next().is_some()
-                && section.shifts().next().is_some()
-                && section.edited_fields().next().is_none()
-                && section.notable_children().next().is_none()
-        };
-        !self.is_settings() && self.members.iter().all(is_routine)
+        !self.is_settings() && !self.has_risk() && self.sections().all(Section::is_routine)
     }
 }

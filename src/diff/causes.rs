@@ -15,10 +15,8 @@ pub(super) fn new_revision(
     revision: &Change,
     changes: &[Change],
 ) -> NewRevision {
-    let mut causes = Vec::new();
-    for field in template_changes(root, changes) {
-        causes.push(cause(plan, root, field));
-    }
+    let fields = template_changes(root, changes).into_iter();
+    let causes: Vec<Cause> = fields.map(|field| cause(plan, root, field)).collect();
     let mut sources = changes.iter().filter(|change| change.key.kind.is_source());
     let trigger = if !causes.is_empty() {
         Trigger::Template
@@ -88,9 +86,7 @@ fn cause(plan: &Plan, root: &Key, field: &FieldChange) -> Cause {
         other => other.str().to_owned(),
     };
     Cause {
-        path: field.path.clone(),
-        before: field.before.clone(),
-        after: field.after.clone(),
+        field: field.clone(),
         place: manifest.and_then(|manifest| manifest.origin.changed_key(&path, &earlier)),
     }
 }

@@ -34,7 +34,7 @@ pub(crate) struct Change {
     pub before: Option<Object>,
     pub after: Option<Object>,
     pub fields: Vec<FieldChange>,
-    /// Whether it is deleted by garbage collection of an old Revision, which `Consequence::Collected` reports.
+    /// Whether it is deleted by garbage collection of an old Revision, which `Section::collected` lists.
     pub is_collected: bool,
 }
 
@@ -65,7 +65,7 @@ impl Change {
         })
     }
 
-    /// An object that stays, with these changes.
+    /// An object that is updated in place, with these changes.
     pub(super) fn of_fields(before: &Object, after: &Object, fields: Vec<FieldChange>) -> Self {
         Self {
             action: Action::Change,

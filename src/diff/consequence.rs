@@ -2,26 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::fields::FieldChange;
 use super::footprint::Footprint;
-use super::path::DiffPath;
 use crate::api::rollout::Share;
 use crate::source::Place;
-use crate::value::{Text, Value};
-
-#[derive(Clone)]
-pub(crate) enum Consequence {
-    NewRevision(NewRevision),
-    /// The manifest changes, and its template does not.
-    NoNewRevision,
-    /// The Revisions whose pods are replaced in place.
-    Restart(Vec<Text>),
-    /// The old Revisions that `config-gc` deletes, with all that they own.
-    Collected(Vec<Text>),
-    Traffic(Traffic),
-    Url(Url),
-    Target(Target),
-    MinPods(MinPods),
-}
+use crate::value::Text;
 
 #[derive(Clone)]
 pub(crate) struct NewRevision {
@@ -36,8 +21,7 @@ pub(crate) struct NewRevision {
 }
 
 /// Why Knative makes a Revision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Trigger {
     /// The template changes.
     Template,
@@ -49,19 +33,28 @@ pub(crate) enum Trigger {
     Missing,
 }
 
+impl Trigger {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Template => "template",
+            Self::Created => "created",
+            Self::Recreated => "recreated",
+            Self::Missing => "missing",
+        }
+    }
+}
+
 /// A changed field of a template.
 #[derive(Clone)]
 pub(crate) struct Cause {
-    pub path: DiffPath,
-    pub before: Value,
-    pub after: Value,
+    pub field: FieldChange,
     /// The field's line. If the field is gone or is a default, the line of the nearest field around it.
     pub place: Option<Place>,
 }
 
 impl Cause {
     pub(crate) fn is_image(&self) -> bool {
-        self.path.last_key() == "image"
+        self.field.path.last_key() == "image"
     }
 }
 

@@ -2,12 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-
 use crate::diagnostic::UnplannedFile;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FileState {
     /// The user excluded it, or named other paths or another environment.
     Excluded,
@@ -17,6 +14,17 @@ pub(crate) enum FileState {
     Planned,
     /// All the rest, such as a README or a script.
     Unread,
+}
+
+impl FileState {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Excluded => "excluded",
+            Self::NotPlanned => "notPlanned",
+            Self::Planned => "planned",
+            Self::Unread => "unread",
+        }
+    }
 }
 
 /// What a run did with files, by the names that messages give them.

@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::fields::{self, FieldChange};
-use super::redaction;
 use super::settings::{self, SettingChange};
 use crate::diagnostic::UnplannedFile;
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::plan::Plan;
-use crate::redact::{self, Redact, Slot};
 use crate::value::Value;
 
 /// One of the two environments.
@@ -124,20 +122,6 @@ impl EnvironmentDiff {
     }
 }
 
-impl Redact for EnvironmentDiff {
-    fn redact(&mut self) {
-        for it in self.different.iter_mut().flat_map(|it| &mut it.fields) {
-            redaction::field(&mut it.path, &mut it.before, &mut it.after);
-        }
-        for it in &mut self.settings {
-            redact::change(&mut it.before, &mut it.after, Slot::of_setting(&it.key));
-        }
-        for it in self.unplanned.iter_mut().flatten() {
-            it.reason = redact::message(&it.reason);
-        }
-    }
-}
-
 fn main_plan<'a>(environment: &Environment<'a>) -> Option<&'a Plan> {
     environment.plans.iter().max_by_key(|it| it.sources.len())
 }
@@ -174,14 +158,14 @@ fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
 
 /// Removes and returns the pairs among objects with the same name. If the name is ambiguous, the namespace decides.
 fn take_pairs<'a>(same_name: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
-    let marks: [fn(&Source) -> String; 3] = [
+    let keys: [fn(&Source) -> String; 3] = [
         |_| String::new(),
         |it| it.key.namespace.to_string(),
         |it| it.short_namespace.clone(),
     ];
     let mut pairs = Vec::new();
-    for mark in marks {
-        for [first, second] in take_groups(same_name, mark) {
+    for key in keys {
+        for [first, second] in take_groups(same_name, key) {
             // A name occurs twice in one namespace only in units that are planned separately. Those are paired in
             // order.
             let is_one_object = |side: &[Source]| side.iter().all(|it| it.key == side[0].key);

@@ -33,7 +33,7 @@ impl Event {
     }
 
     fn of_risk(risk: RiskKind, section: Option<&Section>) -> Option<Self> {
-        let urls = section.into_iter().flat_map(Section::urls);
+        let urls = section.into_iter().flat_map(|it| &it.urls);
         let mut public = urls.filter(|url| url.is_new_and_public());
         Some(match (risk, section.and_then(|it| it.action)) {
             (RiskKind::Public, Some(Action::Add)) => Self::NewAndPublic,
@@ -49,7 +49,7 @@ impl Event {
 
     fn of_section(section: &Section) -> Option<Self> {
         let schemes = section.scheme_changes();
-        Some(match (section.new_revisions().next(), schemes.first()) {
+        Some(match (section.new_revisions.first(), schemes.first()) {
             _ if section.action == Some(Action::Add) => Self::New,
             (Some(new), _) if new.pinned.is_some() => Self::GetsNoTraffic,
             (Some(_), _) if section.causes().any(|it| it.is_image()) => Self::NewImage,

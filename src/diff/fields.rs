@@ -71,12 +71,11 @@ impl FieldChange {
             return None;
         };
         let is_variable = container.as_deref() == Some(QUEUE_PROXY) && list.as_key() == Some("env");
-        let is_whole = !self.before.exists() || !self.after.exists();
-        if is_variable && is_whole {
-            name.as_ref()
-        } else {
-            None
-        }
+        name.as_ref()
+            .filter(|_| is_variable && self.is_added_or_removed())
+    }
+    pub(super) fn is_added_or_removed(&self) -> bool {
+        !self.before.exists() || !self.after.exists()
     }
 
     /// Whether this says something that the consequences do not.
@@ -260,15 +259,10 @@ fn is_nothing(value: &Value) -> bool {
 
 /// The key of each item of a list. None unless every item has a unique one.
 pub(super) fn item_names(list: &str, items: &[Value]) -> Option<Vec<Text>> {
-    let mut names = Vec::with_capacity(items.len());
-    for item in items {
-        names.push(item_name(list, item)?);
-    }
-    let distinct: FxHashSet<&Text> = names.iter().collect();
-    if distinct.len() < names.len() {
-        return None;
-    }
-    Some(names)
+    let names = items.iter().map(|item| item_name(list, item));
+    let names: Vec<Text> = names.collect::<Option<_>>()?;
+    let are_unique = FxHashSet::from_iter(&names).len() == names.len();
+    are_unique.then_some(names)
 }
 
 fn item_name(list: &str, item: &Value) -> Option<Text> {

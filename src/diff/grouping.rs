@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::change::Action;
-use super::consequence::{Consequence, Trigger};
+use super::consequence::Trigger;
 use super::fields::FieldChange;
 use super::review::Review;
 use super::risk::{Risk, RiskKind};
@@ -162,12 +162,7 @@ pub(super) fn signature(member: &Member) -> Vec<SignaturePart> {
     let section = member.section;
     let source = &section.source;
     let mut parts = vec![SignaturePart::Root(source.kind, section.action)];
-    parts.extend(
-        member
-            .risks
-            .iter()
-            .map(|risk| SignaturePart::Risk(risk.kind)),
-    );
+    parts.extend(member.risks.iter().map(|it| SignaturePart::Risk(it.kind)));
     let is_unexplained = section.is_unexplained();
     for change in &section.changes {
         if section.action.is_none() && change.is_whole() {
@@ -183,7 +178,17 @@ pub(super) fn signature(member: &Member) -> Vec<SignaturePart> {
             }
         }
     }
-    parts.extend(section.consequences.iter().filter_map(kind_of));
+    // URLs and pod counts may differ within a group, which lists or sums them.
+    for new in &section.new_revisions {
+        parts.push(SignaturePart::NewRevision(new.trigger));
+    }
+    if !section.restarted.is_empty() {
+        parts.push(SignaturePart::Restart);
+    }
+    if let Some(shift) = section.main_shift() {
+        let percents = shift.after.iter().map(|share| share.percent);
+        parts.push(SignaturePart::Traffic(percents.collect()));
+    }
     parts.sort();
     parts.dedup();
     parts
@@ -202,18 +207,4 @@ fn edit(field: &FieldChange, source: &Key) -> SignaturePart {
     }
     let texts = [field.path.to_string(), old.concat(), new.concat()];
     SignaturePart::Edit(texts.map(|it| without_names(&it, &source.namespace, &source.name)))
-}
-
-/// The part of a consequence that must be equal within a group. URLs and pod counts may differ: a group lists or sums
-/// them.
-fn kind_of(consequence: &Consequence) -> Option<SignaturePart> {
-    match consequence {
-        Consequence::NewRevision(new) => Some(SignaturePart::NewRevision(new.trigger)),
-        Consequence::Restart(_) => Some(SignaturePart::Restart),
-        Consequence::Traffic(shift) if shift.host.is_empty() => {
-            let percents: Vec<i64> = shift.after.iter().map(|share| share.percent).collect();
-            Some(SignaturePart::Traffic(percents))
-        }
-        _ => None,
-    }
 }

@@ -39,7 +39,7 @@ impl Impact {
             if is_among(&stage.changed) {
                 impact.sources.insert(section.source.clone());
             }
-            if is_among(&stage.restarted) && !section.restarted().is_empty() {
+            if is_among(&stage.restarted) && !section.restarted.is_empty() {
                 impact.restarted.insert(section.source.clone());
             }
         }
@@ -50,7 +50,7 @@ impl Impact {
         let mut impact = Self::default();
         for section in sections.iter().filter(|section| !section.is_edited) {
             impact.sources.insert(section.source.clone());
-            if !section.restarted().is_empty() {
+            if !section.restarted.is_empty() {
                 impact.restarted.insert(section.source.clone());
             }
         }

@@ -3,10 +3,11 @@
 use super::coverage::{Coverage, FullCoverage};
 use super::review::Review;
 use super::risk::Risk;
+use super::section::Section;
 use crate::diagnostic::{self, Code, Diagnostic, Severity};
 use crate::plan::Baseline;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Outcome {
     /// One for each environment that was planned.
     pub reviews: Vec<Review>,
@@ -20,7 +21,7 @@ pub struct Outcome {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// The headline, the exit code and the Action's outputs come from this alone.
+/// The summary, the exit code of `diff` and `check`, and the Action's outputs come from this alone.
 #[derive(Clone, Copy)]
 pub(crate) enum Verdict<'a> {
     /// knplan could not run.
@@ -78,11 +79,8 @@ impl Outcome {
     /// The outcome of a run that these errors stopped.
     pub fn failed(errors: Vec<Diagnostic>) -> Self {
         Self {
-            reviews: Vec::new(),
-            has_several_environments: false,
-            coverage: None,
-            risks: Vec::new(),
             diagnostics: errors,
+            ..Self::default()
         }
     }
 
@@ -90,12 +88,12 @@ impl Outcome {
         let Some(coverage) = &self.coverage else {
             return Verdict::Failed;
         };
-        let differs = self.reviews.iter().any(Review::differs);
+        let differs = self.differs();
         if self.diagnostics.iter().any(Diagnostic::is_error) {
             let differs = differs || coverage.full().is_none();
             return Verdict::Refused { differs };
         }
-        if self.blocking_risks().next().is_some() {
+        if self.is_blocked() {
             return Verdict::Blocked;
         }
         if differs {
@@ -111,8 +109,17 @@ impl Outcome {
         all.any(|it| it.severity == Severity::Warning)
     }
 
-    pub(crate) fn blocking_risks(&self) -> impl Iterator<Item = &Risk> {
-        self.risks.iter().filter(|risk| risk.is_blocking)
+    pub(crate) fn is_blocked(&self) -> bool {
+        self.risks.iter().any(|risk| risk.is_blocking)
+    }
+
+    /// Whether anything that is planned differs.
+    pub(crate) fn differs(&self) -> bool {
+        self.reviews.iter().any(Review::differs)
+    }
+
+    pub(crate) fn sections(&self) -> impl Iterator<Item = &Section> {
+        self.reviews.iter().flat_map(|review| &review.sections)
     }
 
     /// Whether there is a base or live state, without which nothing is known of risks.

@@ -63,7 +63,7 @@ pub(crate) struct Total {
 
 /// None unless some object's minimum changes permanently, and not only during a rollout.
 pub(super) fn total(plan: &Plan, sections: &[Section]) -> Option<Total> {
-    let mut changed = sections.iter().filter_map(Section::min_pods);
+    let mut changed = sections.iter().flat_map(|it| &it.min_pods);
     changed.find(|pods| pods.before != pods.after)?;
     let has_template =
         |root: &&Key| matches!(root.kind, Kind::KnativeService | Kind::Configuration);

@@ -2,10 +2,12 @@
 
 use super::change::Change;
 use super::comparable::comparable;
-use super::consequence::Consequence;
+use super::environments::EnvironmentDiff;
+use super::fields::FieldChange;
 use super::outcome::Outcome;
-use super::path::{DiffPath, Segment};
+use super::path::Segment;
 use super::review::Review;
+use super::settings::SettingChange;
 use crate::redact::{self, Redact, Slot};
 use crate::value::Value;
 
@@ -19,22 +21,29 @@ impl Redact for Outcome {
 impl Redact for Vec<Review> {
     fn redact(&mut self) {
         for review in self {
-            for setting in &mut review.settings {
-                let slot = Slot::of_setting(&setting.key);
-                redact::change(&mut setting.before, &mut setting.after, slot);
-            }
+            review.settings.iter_mut().for_each(setting);
             for section in &mut review.sections {
-                for consequence in &mut section.consequences {
-                    if let Consequence::NewRevision(revision) = consequence {
-                        for cause in &mut revision.causes {
-                            field(&mut cause.path, &mut cause.before, &mut cause.after);
-                        }
+                for revision in &mut section.new_revisions {
+                    for cause in &mut revision.causes {
+                        field(&mut cause.field);
                     }
                 }
-                for it in section.changes.iter_mut().flat_map(|it| &mut it.fields) {
-                    field(&mut it.path, &mut it.before, &mut it.after);
+                for change in &mut section.changes {
+                    change.fields.iter_mut().for_each(field);
                 }
             }
+        }
+    }
+}
+
+impl Redact for EnvironmentDiff {
+    fn redact(&mut self) {
+        for difference in &mut self.different {
+            difference.fields.iter_mut().for_each(field);
+        }
+        self.settings.iter_mut().for_each(setting);
+        for row in self.unplanned.iter_mut().flatten() {
+            row.reason = redact::message(&row.reason);
         }
     }
 }
@@ -50,10 +59,15 @@ impl Change {
     }
 }
 
-pub(super) fn field(path: &mut DiffPath, before: &mut Value, after: &mut Value) {
+fn setting(setting: &mut SettingChange) {
+    let slot = Slot::of_setting(&setting.key);
+    redact::change(&mut setting.before, &mut setting.after, slot);
+}
+
+fn field(field: &mut FieldChange) {
     let mut slot = Slot::default();
     let mut item = String::new();
-    for segment in &mut path.0 {
+    for segment in &mut field.path.0 {
         match segment {
             Segment::Key(key) => slot = slot.below(key, &std::mem::take(&mut item)),
             Segment::Item { name: None, .. } => item.clear(),
@@ -66,5 +80,5 @@ pub(super) fn field(path: &mut DiffPath, before: &mut Value, after: &mut Value) 
             }
         }
     }
-    redact::change(before, after, slot);
+    redact::change(&mut field.before, &mut field.after, slot);
 }

@@ -9,7 +9,6 @@ use super::section::Section;
 use super::successors::Succession;
 use crate::api::keys::{self, networking};
 use crate::kube::Kind;
-use crate::value::Value;
 
 /// Marks the fields that change only because of a new name, or because traffic starts or stops.
 pub(super) fn mark_incidental(changes: &mut [Change], succession: Option<&Succession>) {
@@ -44,7 +43,7 @@ pub(super) fn mark_repeats(section: &mut Section) {
     let mut changes = std::mem::take(&mut section.changes);
     let mut seen = FxHashSet::default();
     for cause in section.causes() {
-        seen.insert(identity(&cause.path, &cause.before, &cause.after));
+        seen.insert(identity(&cause.field));
     }
     for change in &mut changes {
         for index in 0..change.fields.len() {
@@ -53,9 +52,7 @@ pub(super) fn mark_repeats(section: &mut Section) {
                 Relevance::Incidental
             } else if is_explained(section, change, field) {
                 Relevance::Explained
-            } else if completes_a_cause(section, field) {
-                Relevance::Repeat
-            } else if seen.insert(identity(&field.path, &field.before, &field.after)) {
+            } else if !completes_a_cause(section, field) && seen.insert(identity(field)) {
                 Relevance::Primary
             } else {
                 Relevance::Repeat
@@ -67,22 +64,21 @@ pub(super) fn mark_repeats(section: &mut Section) {
 }
 
 /// Identifies a change to a field that owners copy to their children, inside a template or not.
-fn identity(path: &DiffPath, before: &Value, after: &Value) -> [String; 3] {
-    let path = path.short().to_string().replace("template.", "");
-    [path, before.to_string(), after.to_string()]
+fn identity(field: &FieldChange) -> [String; 3] {
+    let path = field.path.short().to_string().replace("template.", "");
+    [path, field.before.to_string(), field.after.to_string()]
 }
 
 /// A container that is added to the template also appears in the pod, with Knative's usual additions. That is a repeat.
 fn completes_a_cause(section: &Section, field: &FieldChange) -> bool {
-    let is_whole = !field.before.exists() || !field.after.exists();
-    is_whole && section.causes().any(|cause| cause.path == field.path)
+    field.is_added_or_removed() && section.causes().any(|it| it.field.path == field.path)
 }
 
 fn is_explained(section: &Section, change: &Change, field: &FieldChange) -> bool {
     let path = &field.path;
-    let has_causes = section.causes().next().is_some();
-    let moves_traffic = section.shifts().next().is_some();
-    let moves_urls = section.urls().next().is_some();
+    let has_causes = section.has_causes();
+    let moves_traffic = !section.shifts.is_empty();
+    let moves_urls = !section.urls.is_empty();
     match change.key.kind {
         // A Service's Configuration, Route and Revision only repeat it.
         kind if kind.is_source() && change.key != section.source => {

@@ -8,11 +8,8 @@ use super::risk::{self, Risk};
 use super::section::Section;
 use super::settings::{self, SettingChange};
 use super::{sources, warnings};
-use crate::diagnostic::{self, Diagnostic, Severity};
+use crate::diagnostic::{self, Diagnostic, GENERATED_DIGITS, Severity};
 use crate::plan::{Baseline, Plan};
-
-/// How many digits end the name that Knative generates for a Revision.
-const GENERATED_DIGITS: usize = 5;
 
 #[derive(Clone)]
 pub struct Review {
@@ -89,7 +86,7 @@ impl Review {
     }
 
     pub(crate) fn new_revisions(&self) -> impl Iterator<Item = &NewRevision> {
-        self.sections.iter().flat_map(Section::new_revisions)
+        self.sections.iter().flat_map(|it| &it.new_revisions)
     }
 
     /// Whether a new Revision's number is a guess, because only the cluster knows the number of its predecessor.

@@ -1,11 +1,10 @@
 //! The settings that Knative reads at runtime. They change a Service's behaviour, often without changing any object.
 
-use std::collections::BTreeSet;
-
+use super::impact::Impact;
 use super::pods::is_reachable;
 use crate::api::keys::{self, Annotation, autoscaling};
 use crate::kube::duration::Duration;
-use crate::kube::{Key, Kind, Object};
+use crate::kube::{Kind, Object};
 use crate::plan::Plan;
 use crate::settings::CONFIG_GC;
 use crate::value::Value;
@@ -29,13 +28,6 @@ enum Scope {
     Unlimited,
     /// Those that the KPA may scale to zero.
     Idle,
-}
-
-/// The Knative objects that a setting applies to, and those that override it.
-#[derive(Default)]
-pub(super) struct Usage {
-    pub affected: BTreeSet<Key>,
-    pub overriding: BTreeSet<Key>,
 }
 
 impl RuntimeSetting {
@@ -67,10 +59,10 @@ impl RuntimeSetting {
             || Duration::parse(old).is_some_and(|old| Some(old) == Duration::parse(new))
     }
 
-    /// An object is affected if the setting applies to one of its reachable Revisions.
-    pub(crate) fn usage(&self, plan: &Plan) -> Usage {
+    /// Adds the objects that the setting affects, and those that override it. An object is affected if the setting
+    /// applies to one of its reachable Revisions.
+    pub(crate) fn add_impact(&self, plan: &Plan, impact: &mut Impact) {
         let cluster = &plan.after;
-        let mut usage = Usage::default();
         for revision in cluster.objects().filter(|it| it.key.kind == Kind::Revision) {
             let autoscaler = cluster.get(&revision.key.with_kind(Kind::PodAutoscaler));
             let is_in_scope = autoscaler.is_some_and(|it| self.scope.has(it, plan));
@@ -83,15 +75,12 @@ impl RuntimeSetting {
                     .is_some_and(|annotation| annotation.get(object.annotations()).is_some())
             };
             if sets_it(revision) || sets_it(source) {
-                usage.overriding.insert(source.key.clone());
+                impact.overriding.insert(source.key.clone());
             } else {
-                usage.affected.insert(source.key.clone());
+                impact.sources.insert(source.key.clone());
             }
         }
-        usage
-            .overriding
-            .retain(|source| !usage.affected.contains(source));
-        usage
+        impact.overriding.retain(|it| !impact.sources.contains(it));
     }
 }
 

@@ -14,7 +14,7 @@ const RELEASE: &str = "Knative";
 
 /// A changed key of a `config-*` ConfigMap, another changed field of that ConfigMap or of the KnativeServing, or a
 /// change of release.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct SettingChange {
     pub config_map: Text,
     pub key: Text,
@@ -71,10 +71,9 @@ pub(super) fn between(before: &Settings, after: &Settings) -> Vec<SettingChange>
             before: old,
             after: new,
             is_modelled: is_modelled(&name) && key != Feature::DirectRouteTraffic.key(),
-            reasons: Vec::new(),
-            impact: None,
             config_map: name,
             key,
+            ..SettingChange::default()
         });
     }
     for (name, path) in before.config_maps.changed_other_fields(&after.config_maps) {
@@ -88,10 +87,9 @@ pub(super) fn between(before: &Settings, after: &Settings) -> Vec<SettingChange>
             after: new,
             place: written.map(|it| it.place_of(&path)).filter(Place::has_line),
             is_modelled: false,
-            reasons: Vec::new(),
-            impact: None,
             config_map: name,
             key: path,
+            ..SettingChange::default()
         });
     }
     changes
@@ -108,10 +106,9 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
         key: "version".into(),
         before: old.written.into(),
         after: new.written.into(),
-        place: None,
         is_modelled: true,
         reasons: reasons(old, new),
-        impact: None,
+        ..SettingChange::default()
     };
     if old == new {
         // An option has chosen the release for both sides, or only one side names it.
@@ -123,12 +120,8 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
         }
         change.before = version(before);
         change.after = version(after);
-        change.place = after
-            .config_maps
-            .version
-            .as_ref()
-            .map(|it| it.place.clone())
-            .filter(Place::has_line);
+        let written = after.config_maps.version.as_ref();
+        change.place = written.map(|it| it.place.clone()).filter(Place::has_line);
         change.is_modelled = false;
     } else if !old.is_of_series(new) {
         change.key = "release".into();
@@ -167,9 +160,7 @@ fn add_impacts(settings: &mut [SettingChange], plan: &Plan, sections: &[Section]
             impact.is_read_at_runtime = true;
             impact.is_equivalent = runtime.is_equivalent(&setting.before, &setting.after);
             if !impact.is_equivalent {
-                let mut usage = runtime.usage(plan);
-                impact.sources.append(&mut usage.affected);
-                impact.overriding = &usage.overriding - &impact.sources;
+                runtime.add_impact(plan, impact);
             }
         }
         setting.impact = impact;

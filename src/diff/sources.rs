@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::causes::{add_literal_changes, new_revision, template_changes};
 use super::change::{Action, Change};
-use super::consequence::Consequence;
 use super::fields::{FieldChange, Relevance};
 use super::ignore::{self, Ignore};
 use super::section::Section;
@@ -37,19 +36,13 @@ pub(super) fn compare(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Sec
 
     let own_change = changes.iter().find(|change| change.key == *root);
     let mut section = Section {
-        source: root.clone(),
-        file: file_of(plan, root),
         action: own_change.map(|change| change.action),
         is_edited: own_change.is_some() && is_edited(plan, root),
-        consequences: consequences(plan, root, &changes),
-        changes,
+        ..Section::new(plan, root, changes)
     };
+    add_consequences(plan, &mut section);
     relevance::mark_repeats(&mut section);
     Some(section)
-}
-
-pub(super) fn file_of(plan: &Plan, source: &Key) -> Option<String> {
-    Some(plan.sources.get(source)?.origin.file().to_owned())
 }
 
 /// Sorted by key.
@@ -81,14 +74,9 @@ fn rescaled(plan: &Plan, root: &Key) -> Option<Section> {
     if !earlier.has_another_minimum_than(&plan.settings.autoscaler) {
         return None;
     }
-    let min_pods = pods::minimum(plan, root)?;
     Some(Section {
-        source: root.clone(),
-        file: file_of(plan, root),
-        action: None,
-        is_edited: false,
-        consequences: vec![Consequence::MinPods(min_pods)],
-        changes: Vec::new(),
+        min_pods: Some(pods::minimum(plan, root)?),
+        ..Section::new(plan, root, Vec::new())
     })
 }
 
@@ -120,45 +108,28 @@ fn last_applied<'a>(cluster: &'a Cluster, source: &Key) -> Option<&'a str> {
     cluster.get(source)?.annotations()[LAST_APPLIED].as_str()
 }
 
-fn consequences(plan: &Plan, root: &Key, changes: &[Change]) -> Vec<Consequence> {
-    let of_kind = |kind: Kind| changes.iter().filter(move |change| change.key.kind == kind);
-    let mut consequences = Vec::new();
-    for revision in of_kind(Kind::Revision) {
-        if revision.action == Action::Add {
-            let revision = new_revision(plan, root, revision, changes);
-            consequences.push(Consequence::NewRevision(revision));
+fn add_consequences(plan: &Plan, section: &mut Section) {
+    let (root, changes) = (&section.source, &section.changes);
+    for change in changes {
+        match change.key.kind {
+            Kind::Revision if change.action == Action::Add => {
+                let revision = new_revision(plan, root, change, changes);
+                section.new_revisions.push(revision);
+            }
+            Kind::Revision if change.is_collected => {
+                section.collected.push(change.key.name.clone())
+            }
+            Kind::Ingress => {
+                section.shifts.extend(traffic::shifts(plan, change));
+                section.urls.extend(traffic::urls(plan, change));
+            }
+            Kind::DomainMapping => section.targets.extend(traffic::target(plan, change)),
+            _ => {}
         }
     }
     let has_template = matches!(root.kind, Kind::KnativeService | Kind::Configuration);
-    let is_own_change = |change: &Change| change.key == *root && change.action == Action::Change;
-    if consequences.is_empty() && has_template && changes.iter().any(is_own_change) {
-        consequences.push(Consequence::NoNewRevision);
-    }
-
-    let restarted = pods::restarted(plan, changes);
-    if !restarted.is_empty() {
-        consequences.push(Consequence::Restart(restarted));
-    }
-    for ingress in of_kind(Kind::Ingress) {
-        for shift in traffic::shifts(plan, ingress) {
-            consequences.push(Consequence::Traffic(shift));
-        }
-        for url in traffic::urls(plan, ingress) {
-            consequences.push(Consequence::Url(url));
-        }
-    }
-    for mapping in of_kind(Kind::DomainMapping) {
-        if let Some(target) = traffic::target(plan, mapping) {
-            consequences.push(Consequence::Target(target));
-        }
-    }
-    let collected = of_kind(Kind::Revision).filter(|revision| revision.is_collected);
-    let collected: Vec<_> = collected.map(|it| it.key.name.clone()).collect();
-    if !collected.is_empty() {
-        consequences.push(Consequence::Collected(collected));
-    }
-    if let Some(min_pods) = pods::minimum(plan, root) {
-        consequences.push(Consequence::MinPods(min_pods));
-    }
-    consequences
+    section.keeps_revision =
+        has_template && section.action == Some(Action::Change) && section.new_revisions.is_empty();
+    section.restarted = pods::restarted(plan, changes);
+    section.min_pods = pods::minimum(plan, root);
 }

@@ -84,7 +84,7 @@ fn role(child: &Object, revision: &Object) -> (Kind, Text) {
 }
 
 /// The name of the container whose image an Image caches.
-fn cached_container(image: &Object, revision: &Object) -> Option<Text> {
+pub(crate) fn cached_container(image: &Object, revision: &Object) -> Option<Text> {
     for list in ["containers", "initContainers"] {
         for container in revision.spec()[list].items() {
             let name = container["name"].text();

@@ -15,6 +15,7 @@ use crate::value::{Text, Value};
 /// A host's split once every rollout has ended.
 struct FinalSplit {
     shares: Vec<Share>,
+    /// The running rollout that leads to this split.
     awaited: Option<ConfigurationRollout>,
 }
 
@@ -152,14 +153,8 @@ fn by_revision(shares: Vec<Share>) -> Vec<Share> {
 
 /// The URLs that an Ingress loses, and then those that it gains.
 pub(super) fn urls(plan: &Plan, change: &Change) -> Vec<Url> {
-    let before = match &change.before {
-        Some(ingress) => addresses(ingress, plan.earlier_settings()),
-        None => BTreeSet::new(),
-    };
-    let after = match &change.after {
-        Some(ingress) => addresses(ingress, &plan.settings),
-        None => BTreeSet::new(),
-    };
+    let before = addresses(change.before.as_ref(), plan.earlier_settings());
+    let after = addresses(change.after.as_ref(), &plan.settings);
     let was_private = !before.is_empty() && !has_public(&before);
     let mut urls = Vec::new();
     for (ours, theirs, is_gained) in [(&before, &after, false), (&after, &before, true)] {
@@ -181,7 +176,10 @@ pub(super) fn urls(plan: &Plan, change: &Change) -> Vec<Url> {
     urls
 }
 
-fn addresses(ingress: &Object, settings: &Settings) -> BTreeSet<Address> {
+fn addresses(ingress: Option<&Object>, settings: &Settings) -> BTreeSet<Address> {
+    let Some(ingress) = ingress else {
+        return BTreeSet::new();
+    };
     let mut secured = BTreeSet::new();
     for tls in ingress.spec()["tls"].items() {
         secured.extend(tls["hosts"].items().iter().map(Value::str));
@@ -228,10 +226,8 @@ pub(super) fn target(plan: &Plan, change: &Change) -> Option<Target> {
         return None;
     }
     let name = mapping.spec()["ref"]["name"].text();
-    let becomes_public = match plan.after.get(&mapping.key.sibling(Kind::Ingress, name)) {
-        Some(ingress) => !has_public(&addresses(ingress, &plan.settings)),
-        None => false,
-    };
+    let ingress = plan.after.get(&mapping.key.sibling(Kind::Ingress, name));
+    let becomes_public = ingress.is_some() && !has_public(&addresses(ingress, &plan.settings));
     Some(Target {
         before,
         after,

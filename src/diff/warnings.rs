@@ -87,7 +87,7 @@ fn stale_pods(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
     }
     let mut restarted = BTreeSet::new();
     for section in sections {
-        for name in section.restarted() {
+        for name in &section.restarted {
             restarted.insert(section.source.sibling(Kind::Revision, name.clone()));
         }
     }

@@ -59,7 +59,7 @@ fn secret_documents(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// A message quotes a user's text, whole or in part, and perhaps escaped.
+/// Hides credentials in a message, which may quote them whole, in part or escaped.
 fn without(credentials: &[&str], message: &str) -> String {
     let mut message = replace_quoted(&super::message(message), |quoted| {
         let reveals = |credential: &&str| {
@@ -154,7 +154,7 @@ fn has_a_credential(row: &Row, above: &[Row], below: &[Row]) -> bool {
     follows_flag || (is_value && is_named_so)
 }
 
-/// A JSON patch picks a variable by its position, so nothing here says that it is no credential.
+/// A JSON patch picks a variable by its index and not its name, so any value that it sets may be a credential.
 fn is_patched_value(above: &[Row], below: &[Row]) -> bool {
     let mut beside = above.iter().take(2).chain(below.iter().take(2));
     beside.any(|row| row.key() == "path" && row.value().ends_with("/value"))

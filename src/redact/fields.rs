@@ -14,7 +14,7 @@ const OLD_MARK: &str = "(hidden old value)";
 /// The maps whose keys a user chooses. Any other key is Kubernetes' own, and its value is at most a Secret's name.
 const FREE_MAPS: [&str; 3] = ["annotations", "labels", "volumeAttributes"];
 
-/// Where a value stands. The default is the top of an object.
+/// Where a value is in an object. The default is the object's root.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Slot {
     /// A hash of the keys and names that lead here.
@@ -29,7 +29,7 @@ impl Slot {
         Self::default().below("value", key)
     }
 
-    /// The slot of a field of the map in this one. `name` is that map's own `name`.
+    /// The slot of the field `key` of the map that is here. `name` is that map's `name` field, as for a variable.
     pub(crate) fn below(self, key: &str, name: &str) -> Self {
         let is_named_so = match key {
             _ if self.is_free_map => is_credential(key),

@@ -95,7 +95,7 @@ impl Redactor {
         self.entries.is_empty()
     }
 
-    /// The secrets in a value, which is under `key`, in the order in which it has them.
+    /// The secrets in the value of the field `key`, in the order in which they occur.
     pub(crate) fn found_in(&self, value: &Value, key: &str) -> Vec<Secret> {
         let mut found = Vec::new();
         self.rewrite(value, key, &mut found);
@@ -113,7 +113,7 @@ impl Redactor {
         self.rewrite_text(text, &mut Vec::new())
     }
 
-    /// The text with what `other` makes of each secret in its place.
+    /// Replaces each secret in the text with what `other` returns for it.
     pub(crate) fn replace(&self, text: &str, other: impl Fn(&str) -> String) -> String {
         let found = self.find(text, SHORTEST_PART).into_iter();
         splice(text, found.map(|(it, _)| (it.clone(), other(&text[it]))))
@@ -201,7 +201,7 @@ pub(super) fn automaton(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) ->
     built.expect("the limit is two gigabytes of patterns")
 }
 
-/// Each match with its pattern, by start and the longest first. A short one that touches a word is a part of that word.
+/// Each match and its pattern, sorted by start and then longest first. Short matches inside a longer word are dropped.
 pub(super) fn matches(
     automaton: &AhoCorasick,
     text: &str,

@@ -84,7 +84,7 @@ impl Secrets {
         self.stored.extend(other.stored.iter().cloned());
     }
 
-    /// For those that went into other objects, in all their forms.
+    /// Redacts the secrets that went into other objects, in all their forms.
     pub(crate) fn redactor(&self) -> Redactor {
         Redactor::of(self.used.iter().flat_map(Secret::forms))
     }

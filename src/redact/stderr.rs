@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::redactor::{automaton, matches};
 use super::splice;
+use crate::diagnostic::shortened;
 
 /// Enough for any reason. A program may echo a whole file after it.
 const LONGEST: usize = 600;
@@ -40,10 +41,7 @@ pub(crate) fn stderr(message: &str, private: &[String]) -> String {
     let is_in_word = |c: char| c.is_alphanumeric() || c == '/';
     let found = matches(&automaton(patterns), message, is_in_word).into_iter();
     let shown = splice(message, found.map(|(range, index)| (range, marks[index])));
-    match shown.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}…", &shown[..end]),
-        None => shown,
-    }
+    shortened(&shown, LONGEST)
 }
 
 /// What each line has after its key, whole and in the pieces that flow style and `KEY=value` would make of it.

@@ -1,21 +1,17 @@
-//! How two environments differ, as text, Markdown and JSON.
-
-use serde::Serialize;
+//! How two environments differ, as text and Markdown.
 
 use super::detail::Detail;
 use super::escape::{code, fenced};
-use super::json::{FieldJson, ObjectJson};
 use super::style::{BOLD, DIM, Line, render};
 use super::table::{Row, table};
 use super::words::{count, title};
-use crate::diagnostic::UnplannedFile;
-use crate::diff::{Difference, EnvironmentDiff, SettingChange};
+use super::{layout, settings};
+use crate::diff::{Difference, EnvironmentDiff};
 use crate::kube::{Key, Kind};
 use crate::redact::Redacted;
-use crate::value::Value;
 
 pub(crate) fn text(diff: &Redacted<EnvironmentDiff>, detail: Detail) -> Vec<Line> {
-    let mut lines = vec![Line::default().add(BOLD, headline(diff, str::to_owned))];
+    let mut lines = vec![Line::styled(BOLD, headline(diff, str::to_owned))];
     lines.extend(body(diff, detail));
     lines
 }
@@ -50,10 +46,9 @@ fn headline(diff: &EnvironmentDiff, show: fn(&str) -> String) -> String {
     if !diff.settings.is_empty() {
         parts.push(count(diff.settings.len(), "different setting"));
     }
-    let caveat = if diff.is_incomplete() {
-        " in what is planned"
-    } else {
-        ""
+    let (caveat, rest) = match diff.is_incomplete() {
+        true => (" in what is planned", " Some files are not planned."),
+        false => ("", ""),
     };
     match (parts.is_empty(), diff.same) {
         (true, same) => parts.push(format!(
@@ -63,11 +58,6 @@ fn headline(diff: &EnvironmentDiff, show: fn(&str) -> String) -> String {
         (false, 0) => {}
         (false, same) => parts.push(format!("{same} the same")),
     }
-    let rest = if diff.is_incomplete() {
-        " Some files are not planned."
-    } else {
-        ""
-    };
     format!("{} → {}: {}.{rest}", names[0], names[1], parts.join(", "))
 }
 
@@ -85,7 +75,7 @@ fn body(diff: &EnvironmentDiff, detail: Detail) -> Vec<Line> {
             lines.extend(rows);
         }
     };
-    let bold = |text: String| Line::default().add(BOLD, text);
+    let bold = |text: String| Line::styled(BOLD, text);
     let item = |key: &Key| Line::indented(2).plain(title(key));
     for side in [0, 1] {
         let mut heading = bold(format!("Only in {}", diff.names[side]));
@@ -98,15 +88,16 @@ fn body(diff: &EnvironmentDiff, detail: Detail) -> Vec<Line> {
     for difference in &diff.different {
         add(heading(difference), field_rows(difference, detail));
     }
-    let settings = diff.settings.iter().map(|it| {
-        let label = Line::default().plain(format!("{} {}", it.config_map, it.key));
-        Row::new(label, &it.before, &it.after)
+    let settings = diff.settings.iter().map(|it| Row {
+        place: None,
+        ..settings::row(it)
     });
     add(
         bold("Settings".into()),
         table(settings.collect(), 2, detail),
     );
 
+    // An environment that is compared with itself is listed once.
     let sides = if diff.names[0] == diff.names[1] { 1 } else { 2 };
     for (side, name) in diff.names.iter().enumerate().take(sides) {
         let heading = bold(format!("With errors in {name}")).add(DIM, "  see `knplan check`");
@@ -118,7 +109,7 @@ fn body(diff: &EnvironmentDiff, detail: Detail) -> Vec<Line> {
         add(bold(format!("Not planned in {name}")), rows.collect());
     }
     if diff.has_secret_values {
-        let note = Line::default().add(DIM, "Values that come from Secrets are not compared.");
+        let note = Line::styled(DIM, "Values that come from Secrets are not compared.");
         lines.extend([Line::default(), note]);
     }
     lines
@@ -126,7 +117,7 @@ fn body(diff: &EnvironmentDiff, detail: Detail) -> Vec<Line> {
 
 fn heading(difference: &Difference) -> Line {
     let [first, second] = &difference.keys;
-    let line = Line::default().add(BOLD, title(first));
+    let line = Line::styled(BOLD, title(first));
     if first == second {
         return line;
     }
@@ -138,65 +129,6 @@ fn field_rows(difference: &Difference, detail: Detail) -> Vec<Line> {
     if detail == Detail::Summary {
         return vec![Line::indented(2).plain(count(difference.fields.len(), "field"))];
     }
-    let rows = difference.fields.iter().map(|it| {
-        let label = Line::default().plain(it.path.short().to_string());
-        Row::new(label, &it.before, &it.after)
-    });
+    let rows = difference.fields.iter().map(layout::row);
     table(rows.collect(), 2, detail)
-}
-
-#[derive(Serialize)]
-pub(crate) struct Report<'a> {
-    environments: [EnvironmentJson<'a>; 2],
-    differences: Vec<DifferenceJson<'a>>,
-    same: usize,
-    settings: Vec<SettingJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct EnvironmentJson<'a> {
-    name: &'a str,
-    only: Vec<ObjectJson>,
-    refused: Vec<ObjectJson>,
-    unplanned: &'a [UnplannedFile],
-}
-
-#[derive(Serialize)]
-struct DifferenceJson<'a> {
-    objects: [ObjectJson; 2],
-    fields: Vec<FieldJson<'a>>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct SettingJson<'a> {
-    config_map: &'a str,
-    key: &'a str,
-    before: &'a Value,
-    after: &'a Value,
-}
-
-pub(crate) fn json<'a>(diff: &'a EnvironmentDiff) -> Report<'a> {
-    let object = |key: &Key| ObjectJson::from(key.subject());
-    let difference = |it: &'a Difference| DifferenceJson {
-        objects: it.keys.each_ref().map(object),
-        fields: it.fields.iter().map(FieldJson::from).collect(),
-    };
-    let setting = |it: &'a SettingChange| SettingJson {
-        config_map: &it.config_map,
-        key: &it.key,
-        before: &it.before,
-        after: &it.after,
-    };
-    Report {
-        environments: [0, 1].map(|side| EnvironmentJson {
-            name: &diff.names[side],
-            only: diff.only[side].iter().map(object).collect(),
-            refused: diff.refused[side].iter().map(object).collect(),
-            unplanned: &diff.unplanned[side],
-        }),
-        differences: diff.different.iter().map(difference).collect(),
-        same: diff.same,
-        settings: diff.settings.iter().map(setting).collect(),
-    }
 }

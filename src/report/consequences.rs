@@ -5,16 +5,15 @@ use super::effect::{Effect, alarm, merged};
 use super::style::{ALARM, BOLD, CHANGED, DIM, LABEL, Line, REMOVED};
 use super::words::{MOST_NAMES, shares, span};
 use super::{cost, urls};
-use crate::diff::{Action, Block, Consequence, Member, NewRevision, RiskKind, Traffic, Trigger};
+use crate::diff::{Action, Block, Member, NewRevision, RiskKind, Target, Traffic, Trigger};
 use crate::redact;
 
 /// The line that says whether there is a new Revision. A guessed name is left out unless another line refers to it.
 pub(super) fn revision(block: &Block) -> Option<Line> {
     let first = &block.members[0];
-    let Some(new) = first.section.new_revisions().next() else {
-        let mut all = first.section.consequences.iter();
-        let is_edited = all.any(|it| matches!(it, Consequence::NoNewRevision));
-        return is_edited.then(|| Line::default().emphasize(LABEL, "no new revision"));
+    let Some(new) = first.section.new_revisions.first() else {
+        let line = Line::emphasized(LABEL, "no new revision");
+        return first.section.keeps_revision.then_some(line);
     };
     let reason = match new.trigger {
         Trigger::Created => return None,
@@ -22,11 +21,8 @@ pub(super) fn revision(block: &Block) -> Option<Line> {
         Trigger::Recreated => ", because its owner is deleted and made again",
         Trigger::Missing => ", because the cluster has none of the current template",
     };
-    let mut line = Line::default().emphasize(LABEL, "new revision");
-    let mut all = block
-        .members
-        .iter()
-        .flat_map(|it| it.section.new_revisions());
+    let mut line = Line::emphasized(LABEL, "new revision");
+    let mut all = block.sections().flat_map(|it| &it.new_revisions);
     if unnamed_revision(first).is_none() && all.all(|other| other.name == new.name) {
         line = line.say(" ").add(BOLD, &new.name);
         if first.review.guesses_number(new) {
@@ -39,7 +35,7 @@ pub(super) fn revision(block: &Block) -> Option<Line> {
 /// The new Revision, if its name is left out. Without a dump the number is a guess, which matters only if the split is
 /// edited too.
 fn unnamed_revision<'a>(member: &Member<'a>) -> Option<&'a NewRevision> {
-    let new = member.section.new_revisions().next()?;
+    let new = member.section.new_revisions.first()?;
     let is_guess = member.review.guesses_number(new);
     (is_guess && member.risk(RiskKind::Traffic).is_none()).then_some(new)
 }
@@ -55,68 +51,63 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     let members = &block.members;
     let mut effects = merged(members, "image", detail, |member| {
         let images = member.section.first_images().into_iter();
-        let line = |image| Line::default().add(BOLD, redact::message(image));
+        let line = |image| Line::styled(BOLD, redact::message(image));
         images.map(line).collect()
     });
     effects.extend(merged(members, "traffic", detail, traffic));
     effects.extend(urls::effects(members, detail));
-    for label in ["target", "restart", "collected"] {
-        effects.extend(merged(members, label, detail, |member| {
-            let all = member.section.consequences.iter().filter_map(other_effect);
-            all.filter(|it| it.0 == label).map(|it| it.1).collect()
-        }));
-    }
+    effects.extend(merged(members, "target", detail, |member| {
+        member.section.targets.iter().map(target).collect()
+    }));
+    effects.extend(merged(members, "restart", detail, restart));
+    effects.extend(merged(members, "collected", detail, collected));
     effects.extend(cost::effect(block));
     effects
 }
 
-fn other_effect(consequence: &Consequence) -> Option<Effect> {
+fn target(target: &Target) -> Line {
     let mut line = Line::default();
-    Some(match consequence {
-        Consequence::Restart(revisions) => {
-            let line = line.emphasize(CHANGED, "the pods of ");
-            ("restart", line.names(CHANGED, revisions, revisions.len()))
-        }
-        Consequence::Collected(revisions) => {
-            let line = line.names(REMOVED, revisions, revisions.len());
-            (
-                "collected",
-                line.emphasize(DIM, "  (deleted under config-gc)"),
-            )
-        }
-        Consequence::Target(target) => {
-            if let Some(before) = &target.before {
-                line = line.plain(before).say(" → ");
-            }
-            line = line.add(BOLD, &target.after);
-            if target.becomes_public {
-                line = alarm(line, "becomes public", ": it is cluster-local");
-            }
-            ("target", line)
-        }
-        _ => return None,
-    })
+    if let Some(before) = &target.before {
+        line = line.plain(before).say(" → ");
+    }
+    line = line.add(BOLD, &target.after);
+    if target.becomes_public {
+        line = alarm(line, "becomes public", ": it is cluster-local");
+    }
+    line
+}
+
+fn restart(member: &Member) -> Vec<Line> {
+    let revisions = &member.section.restarted;
+    let line = Line::emphasized(CHANGED, "the pods of ").names(CHANGED, revisions, revisions.len());
+    Vec::from_iter((!revisions.is_empty()).then_some(line))
+}
+
+fn collected(member: &Member) -> Vec<Line> {
+    let revisions = &member.section.collected;
+    let names = Line::default().names(REMOVED, revisions, revisions.len());
+    let line = names.emphasize(DIM, "  (deleted under config-gc)");
+    Vec::from_iter((!revisions.is_empty()).then_some(line))
 }
 
 pub(super) fn traffic(member: &Member) -> Vec<Line> {
     let section = member.section;
     let mut lines = Vec::new();
-    if let Some(pinned) = section.new_revisions().find_map(|new| new.pinned.as_ref()) {
-        let line = Line::default().emphasize(ALARM, "none to the new revision");
-        lines.push(
-            match pinned.is_empty() || section.shifts().any(|it| it.host.is_empty()) {
-                true => line,
-                false => line.say(": it stays with ").plain(shares(pinned)),
-            },
-        );
+    let mut new_revisions = section.new_revisions.iter();
+    if let Some(pinned) = new_revisions.find_map(|new| new.pinned.as_ref()) {
+        let line = Line::emphasized(ALARM, "none to the new revision");
+        lines.push(match pinned.is_empty() || section.main_shift().is_some() {
+            true => line,
+            false => line.say(": it stays with ").plain(shares(pinned)),
+        });
     }
     // Skip a tag with the same split as its Route, and the first Revision of a new Service, which always gets all the
     // traffic.
-    let own = section.shifts().find(|shift| shift.host.is_empty());
-    for shift in section.shifts() {
+    let own = section.main_shift();
+    for shift in &section.shifts {
         let repeats = !shift.host.is_empty() && own.is_some_and(|own| own.after == shift.after);
         let is_first = section.action == Some(Action::Add) && shift.after.len() == 1;
-        let has_all = is_first && section.new_revisions().next().is_some();
+        let has_all = is_first && !section.new_revisions.is_empty();
         if !repeats && !has_all {
             lines.push(split(shift, unnamed_revision(member)));
         }

@@ -54,8 +54,8 @@ fn requests(MinPods { before, after, .. }: &MinPods) -> [Option<String>; 2] {
 }
 
 fn uncounted(pods: &MinPods) -> Option<Line> {
-    pods.uncounted.first()?;
-    Some(words("not counting ").names(PLAIN, &pods.uncounted, 2))
+    let line = words("not counting ").names(PLAIN, &pods.uncounted, 2);
+    (!pods.uncounted.is_empty()).then_some(line)
 }
 
 /// "+2 pods, +450m CPU". None if nothing changes permanently, or if the pods of a pinned Revision are unknown.
@@ -88,9 +88,8 @@ pub(super) fn totals(outcome: &Outcome) -> Vec<[Line; 6]> {
             None => groups.push((total, Vec::from_iter(name))),
         }
     }
-    let sections = outcome.reviews.iter().flat_map(|review| &review.sections);
-    if let ([(total, _)], [only]) = (&groups[..], &Vec::from_iter(sections)[..])
-        && let Some(only) = only.min_pods()
+    if let ([(total, _)], [only]) = (&groups[..], &Vec::from_iter(outcome.sections())[..])
+        && let Some(only) = &only.min_pods
         && (total.minimum.before, total.minimum.after) == (only.before, only.after)
     {
         return Vec::new();
@@ -100,7 +99,7 @@ pub(super) fn totals(outcome: &Outcome) -> Vec<[Line; 6]> {
         let place = match names.len() {
             number if number == 0 || changed == 0 => words("the cluster"),
             number @ 3.. if number == changed => words(format!("each of the {number}")),
-            1 => Line::default().add(BOLD, names[0]),
+            1 => Line::styled(BOLD, names[0]),
             number => words("each of ").names(BOLD, &names, number),
         };
         let pods = words(format!("{} → {}", minimum.before.pods, minimum.after.pods));

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 use super::words::{MOST_NAMES, count, wrapped};
 use crate::diagnostic::{
     Diagnostic, DiagnosticGroup, Severity, Subject, escape_invisible, group_by_line, is_invisible,
-    merge_across_objects, number_to_list, quote, some_of,
+    merge_across_objects, quote, some_of, split_list,
 };
 use crate::diff::Outcome;
 use crate::redact::Redacted;
@@ -159,17 +159,15 @@ fn context(group: &DiagnosticGroup) -> Option<String> {
 
 /// "`shop/cart` (cart.yaml:8)", for each other line that has the problem.
 fn elsewhere(group: &DiagnosticGroup, most: usize) -> Vec<String> {
-    let total = group.elsewhere.len();
-    let (listed, rest) = group.elsewhere.split_at(number_to_list(total, most));
+    let (listed, rest) = split_list(&group.elsewhere, most);
     let mut entries = Vec::new();
     for other in listed {
-        let names = Vec::from_iter(other.subjects.iter().map(|it| format!("`{}`", title(it))));
         let place = other.first.place.as_ref();
         let mut details = Vec::from_iter(place.map(Place::file_and_line));
         if other.environments != group.environments {
             details.extend(environments(&other.environments));
         }
-        let mut entry = some_of(&names, MOST_NAMES);
+        let mut entry = some_of(&quoted_titles(&other.subjects), MOST_NAMES);
         if !details.is_empty() {
             entry += &format!(" ({})", details.join(", "));
         }
@@ -187,10 +185,7 @@ fn objects(subjects: &[&Subject]) -> Option<String> {
         "" => "object",
         kind => kind,
     };
-    let titles: Vec<String> = subjects
-        .iter()
-        .map(|subject| format!("`{}`", title(subject)))
-        .collect();
+    let titles = quoted_titles(subjects);
     Some(match titles.as_slice() {
         [_] if first.name.is_empty() => format!("in the {kind} that has no name"),
         [title] => format!("in the {kind} {title}"),
@@ -200,6 +195,10 @@ fn objects(subjects: &[&Subject]) -> Option<String> {
             some_of(&titles, MOST_NAMES)
         ),
     })
+}
+
+fn quoted_titles(subjects: &[&Subject]) -> Vec<String> {
+    Vec::from_iter(subjects.iter().map(|it| format!("`{}`", title(it))))
 }
 
 /// `shop/till`.
@@ -244,14 +243,7 @@ pub(super) fn one_line(group: &DiagnosticGroup) -> String {
 }
 
 /// "2 errors", "1 warning". A count of zero is left out.
-pub(super) fn tally(diagnostics: &[Diagnostic]) -> Vec<String> {
-    tally_of(
-        &group_by_line(diagnostics),
-        &[Severity::Error, Severity::Warning],
-    )
-}
-
-pub(super) fn tally_of(groups: &[DiagnosticGroup], severities: &[Severity]) -> Vec<String> {
+pub(super) fn tally(groups: &[DiagnosticGroup], severities: &[Severity]) -> Vec<String> {
     let mut phrases = Vec::new();
     for &severity in severities {
         let matching = groups
@@ -274,7 +266,7 @@ pub(crate) fn github(diagnostics: &Redacted<Vec<Diagnostic>>) -> String {
 
 /// An annotation for each line that says why the gate fails.
 pub(crate) fn github_gate(outcome: &Outcome) -> String {
-    let level = if outcome.blocking_risks().next().is_some() {
+    let level = if outcome.is_blocked() {
         "error"
     } else {
         "warning"

@@ -85,7 +85,7 @@ pub(crate) fn index() -> Vec<Line> {
     let column = names.max().unwrap_or_default() + 4;
     let mut lines = Vec::new();
     for (group, codes) in groups() {
-        lines.push(Line::default().add(BOLD, title(group)));
+        lines.push(Line::styled(BOLD, title(group)));
         for code in codes {
             let name = Line::indented(2).add(LABEL, code.name());
             lines.push(name.pad_to(column).plain(explanation(code).summary));
@@ -93,17 +93,17 @@ pub(crate) fn index() -> Vec<Line> {
         lines.push(Line::default());
     }
     let hint = "`knplan explain CODE` gives the reason, an example and the remedy.";
-    lines.push(Line::default().plain(hint));
+    lines.push(Line::of(hint));
     lines
 }
 
 /// All about one code.
 pub(crate) fn lines(code: Code) -> Vec<Line> {
     let explanation = explanation(code);
-    let name = Line::default().add(LABEL, code.name());
+    let name = Line::styled(LABEL, code.name());
     let mut lines = vec![
         name.plain(": ").add(BOLD, explanation.summary),
-        Line::default().add(DIM, title(code.group())),
+        Line::styled(DIM, title(code.group())),
     ];
 
     add_heading(&mut lines, "Reason");
@@ -122,7 +122,7 @@ pub(crate) fn lines(code: Code) -> Vec<Line> {
 
 fn add_heading(lines: &mut Vec<Line>, heading: &str) {
     lines.push(Line::default());
-    lines.push(Line::default().add(BOLD, heading));
+    lines.push(Line::styled(BOLD, heading));
 }
 
 fn add_prose(lines: &mut Vec<Line>, prose: &str) {

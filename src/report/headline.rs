@@ -9,7 +9,7 @@ use super::values::show;
 use super::words::{count, counted, distinct_titles, in_environments};
 use super::{cost, settings};
 use crate::diagnostic::{DiagnosticGroup, group_by_line};
-use crate::diff::{Affected, Event, Impact, MinPods, Outcome, Review, Section, main_events};
+use crate::diff::{Affected, Event, Impact, MinPods, Outcome, Section, main_events};
 
 /// With more objects or environments than this, only their number is shown.
 const MOST_NAMES: usize = 2;
@@ -17,18 +17,17 @@ const MOST_ENVIRONMENTS: usize = 12;
 
 /// The headline, and a line of environment names if the headline only counts them. Empty if nothing planned differs.
 pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
-    if !outcome.reviews.iter().any(Review::differs) {
+    if !outcome.differs() {
         return Vec::new();
     }
-    let sections = Vec::from_iter(outcome.reviews.iter().flat_map(|it| &it.sections));
     let environments = outcome.changed_environments();
     let mut line = Line::default();
     let errors = group_by_line(outcome.diagnostics.iter().filter(|it| it.is_error()));
     if !errors.is_empty() {
-        let number = errors.iter().map(DiagnosticGroup::number).sum();
+        let number = DiagnosticGroup::total(&errors);
         line = line.emphasize(ALARM, count(number, "error")).say(". ");
     }
-    let (subject, sources) = subject(outcome, &sections, &environments);
+    let (subject, sources) = subject(outcome, &environments);
     line = line.join(subject);
     let events = main_events(outcome);
     line = match events.keys().next() {
@@ -39,7 +38,7 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     };
     line = line.join(clauses(&events, sources, environments.len()));
     line = line.say(".");
-    let pods = MinPods::sum(sections.iter().filter_map(|it| it.min_pods()));
+    let pods = MinPods::sum(outcome.sections().flat_map(|it| &it.min_pods));
     let cost = cost::difference(&pods).map(|it| format!("Minimum in total: {it}."));
     for sentence in cost.into_iter().chain(changed_unplanned(outcome)) {
         line = line.say(format!(" {sentence}"));
@@ -52,14 +51,14 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
 }
 
 /// "3 Services change in prod, with config-network external-domain-tls", and the number of those Knative objects.
-fn subject(outcome: &Outcome, sections: &[&Section], environments: &[&str]) -> (Line, usize) {
+fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
     let mut all = Impact::default();
     let mut settings = BTreeMap::new();
     for setting in outcome.reviews.iter().flat_map(|it| &it.settings) {
         settings.insert((&setting.config_map, &setting.key), setting);
         setting.impact.iter().for_each(|impact| all.add(impact));
     }
-    let edited = sections.iter().map(|it| it.source.clone());
+    let edited = outcome.sections().map(|it| it.source.clone());
     all.sources.extend(edited);
     let sources = settings::named(&all);
     let (what, number) = match sources.len() {
@@ -67,7 +66,7 @@ fn subject(outcome: &Outcome, sections: &[&Section], environments: &[&str]) -> (
         number => (counted(sources.iter().copied()), number),
     };
     let verb = if number == 1 { "changes" } else { "change" };
-    let mut line = Line::default().emphasize(BOLD, format!("{what} {verb}"));
+    let mut line = Line::emphasized(BOLD, format!("{what} {verb}"));
     if !environments.is_empty() {
         let place = in_environments(environments, MOST_NAMES);
         line = line.say(" ").join(place);
@@ -146,10 +145,10 @@ fn verb(event: Event) -> (&'static str, &'static str, &'static str) {
 /// A few words that say more, such as "v1 → v2".
 fn details(event: Event, section: &Section) -> Option<Line> {
     if event == Event::ShiftsTraffic {
-        let shift = section.shifts().find(|it| it.host.is_empty())?;
+        let shift = section.main_shift()?;
         let share = shift.largest_gain()?;
         let line = words(format!("{}% to ", share.percent));
-        let mut new = section.new_revisions();
+        let mut new = section.new_revisions.iter();
         return Some(match new.any(|it| it.name == share.revision_name) {
             true => line.say("a new revision"),
             false => line.plain(&share.revision_name),
@@ -159,6 +158,11 @@ fn details(event: Event, section: &Section) -> Option<Line> {
     let (Event::NewImage | Event::GetsNoTraffic, [image]) = (event, &images[..]) else {
         return None;
     };
-    let shown = show("image", &image.before, &image.after, Detail::Fields);
+    let shown = show(
+        "image",
+        &image.field.before,
+        &image.field.after,
+        Detail::Fields,
+    );
     shown.below.is_empty().then_some(shown.beside)
 }

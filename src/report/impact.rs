@@ -29,21 +29,21 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     if members.is_empty() {
         return effects;
     }
-    let changed = |text: String| Line::default().emphasize(CHANGED, text);
+    let changed = |text: String| Line::emphasized(CHANGED, text);
     // An edit never restarts pods in place, so the settings also cause any restart in an edited object.
     let all = [members, &block.edited].concat();
-    let restarted = counted_if(&all, |it| !it.restarted().is_empty());
+    let restarted = counted_if(&all, |it| !it.restarted.is_empty());
     let restart = restarted.map(|sources| changed(format!("the pods of {sources}")));
     effects.push(("restart", restart.unwrap_or_else(|| words("none"))));
     // Why a change of release restarts pods.
     let reasons = block.settings.iter().flat_map(|setting| &setting.reasons);
     for (position, reason) in reasons.enumerate() {
         let undoes = if reason.is_undone { "undoes " } else { "" };
-        let release = Line::default().emphasize(DIM, format!("{undoes}{}: ", reason.release));
+        let release = Line::emphasized(DIM, format!("{undoes}{}: ", reason.release));
         let label = if position == 0 { "why" } else { "" };
         effects.push((label, release.say(reason.text)));
     }
-    if let Some(sources) = counted_if(members, |it| it.new_revisions().next().is_some()) {
+    if let Some(sources) = counted_if(members, |it| !it.new_revisions.is_empty()) {
         let text = format!("a new revision for {sources} at the next apply");
         effects.push(("revisions", changed(text)));
     }

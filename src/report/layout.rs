@@ -10,7 +10,7 @@ use super::table::{MOST_ROWS, Row, cut_to, table};
 use super::values::as_text;
 use super::words::{MOST_NAMES, counted, distinct_titles, in_environments, title, totals, wrapped};
 use super::{placeholders, settings};
-use crate::diff::{Action, Block, Cause, Change, DiffPath, FieldChange, Section};
+use crate::diff::{Action, Block, Cause, Change, FieldChange, Section};
 use crate::source::Place;
 
 const MOST_OBJECT_LINES: usize = 6 * MOST_ROWS;
@@ -52,14 +52,13 @@ pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
 }
 
 fn heading(block: &Block) -> Vec<Line> {
-    let mut first = Line::default().add(BOLD, "Settings");
+    let mut first = Line::styled(BOLD, "Settings");
     let mut below = Vec::new();
     if !block.is_settings() {
         let titles = titles(block);
         first = Line::default().names(BOLD, &titles, MOST_IN_HEADING);
         if titles.len() > MOST_IN_HEADING {
-            let sources = block.members.iter().map(|it| &it.section.source);
-            first = Line::default().add(BOLD, counted(sources));
+            first = Line::styled(BOLD, counted(block.sources()));
             let lines = wrapped("", &titles).into_iter();
             below = match block.has_risk() {
                 true => lines.map(|it| Line::indented(2).plain(it)).collect(),
@@ -71,7 +70,7 @@ fn heading(block: &Block) -> Vec<Line> {
             Some(Action::Delete) => first = first.add(REMOVED, "  deleted"),
             _ => {}
         }
-        let files = BTreeSet::from_iter(block.members.iter().map(|it| &it.section.file));
+        let files = BTreeSet::from_iter(block.sections().map(|it| &it.file));
         if let [Some(file)] = Vec::from_iter(files)[..] {
             first = first.add(DIM, format!("  {file}"));
         }
@@ -83,7 +82,7 @@ fn heading(block: &Block) -> Vec<Line> {
 }
 
 pub(super) fn titles(block: &Block) -> Vec<String> {
-    distinct_titles(block.members.iter().map(|it| &it.section.source))
+    distinct_titles(block.sources())
 }
 
 /// Every Knative object and environment that has a risk is named.
@@ -107,18 +106,15 @@ pub(super) fn environments(block: &Block) -> Option<Line> {
 /// names.
 pub(super) fn shown_for(block: &Block) -> Option<Line> {
     let wording = |section: &Section| {
-        let row = |row: &Row| {
-            table(
-                vec![Row::new(row.label.clone(), row.before, row.after)],
-                0,
-                Detail::Fields,
-            )
-        };
-        let lines = Vec::from_iter(edits(section).iter().flat_map(row).chain(children(section)));
+        let alone = |row| table(vec![Row { place: None, ..row }], 0, Detail::Fields);
+        let mut lines = Vec::from_iter(edits(section).into_iter().flat_map(alone));
+        lines.extend(children(section));
         let text = placeholders::in_text(&render(&lines, false), &section.source);
         String::from_iter(text.split_whitespace())
     };
-    block.members.get(1)?;
+    if block.members.len() == 1 {
+        return None;
+    }
     let shown = wording(block.first());
     let mut others = block.members[1..].iter();
     others.find(|other| wording(other.section) != shown)?;
@@ -131,7 +127,7 @@ pub(super) fn shown_for(block: &Block) -> Option<Line> {
 
 /// The causes of a new Revision, and the other fields of the Knative object that change.
 pub(super) fn edits(section: &Section) -> Vec<Row<'_>> {
-    let fields = section.edited_fields().map(|it| row(&it.path.short(), it));
+    let fields = section.edited_fields().map(row);
     // A long list is cut, and the image is what a reviewer looks for first.
     let (images, others): (Vec<_>, Vec<_>) = section.causes().partition(|it| it.is_image());
     let causes = images.into_iter().chain(others);
@@ -141,11 +137,10 @@ pub(super) fn edits(section: &Section) -> Vec<Row<'_>> {
 fn cause_row(cause: &Cause) -> Row<'_> {
     // A kustomization may have changed the value, in which case the line in the file is unchanged.
     let is_built = cause.place.as_ref().and_then(Place::build).is_some();
-    let label = Line::default().plain(cause.path.short().to_string());
     Row {
         place: cause.place.as_ref(),
         is_built,
-        ..Row::new(label, &cause.before, &cause.after)
+        ..row(&cause.field)
     }
 }
 
@@ -158,15 +153,13 @@ pub(super) fn children(section: &Section) -> Vec<Line> {
     }
     for change in section.notable_children() {
         lines.push(object_line(change));
-        let rows = change
-            .primary_fields()
-            .map(|field| row(&field.path.short(), field));
+        let rows = change.primary_fields().map(row);
         lines.extend(table(rows.collect(), 6, Detail::Fields));
     }
     // If there is a new Revision, these changes mostly follow from its causes, so fewer are shown.
-    let most = match section.causes().next() {
-        Some(_) => MOST_BESIDE_CAUSES,
-        None => MOST_OBJECT_LINES,
+    let most = match section.has_causes() {
+        true => MOST_BESIDE_CAUSES,
+        false => MOST_OBJECT_LINES,
     };
     cut_to(&mut lines, most, 2);
     lines
@@ -176,7 +169,10 @@ fn objects_in_full(section: &Section) -> Vec<Line> {
     let mut lines = Vec::new();
     for change in &section.changes {
         lines.push(object_line(change));
-        let rows = change.fields.iter().map(|field| row(&field.path, field));
+        let rows = change.fields.iter().map(|field| Row {
+            label: Line::of(field.path.to_string()),
+            ..row(field)
+        });
         lines.extend(table(rows.collect(), 6, Detail::Full));
         if change.before.is_none() {
             let [_, added] = change.redacted_objects();
@@ -188,8 +184,8 @@ fn objects_in_full(section: &Section) -> Vec<Line> {
     lines
 }
 
-fn row<'a>(label: &DiffPath, field: &'a FieldChange) -> Row<'a> {
-    let label = Line::default().plain(label.to_string());
+pub(super) fn row(field: &FieldChange) -> Row<'_> {
+    let label = Line::of(field.path.short().to_string());
     Row::new(label, &field.before, &field.after)
 }
 
@@ -197,24 +193,23 @@ fn object_line(change: &Change) -> Line {
     let kind = change.key.kind.title();
     let name = &change.key.name;
     if let Some(predecessor) = change.predecessor() {
-        return marked(
-            Action::Change,
-            format!("{kind} {} → {name}", predecessor.name),
-        );
+        let text = format!("{kind} {} → {name}", predecessor.name);
+        return Line::indented(2).join(marked(Action::Change, text));
     }
-    let line = marked(change.action, format!("{kind} {name}"));
+    let line = Line::indented(2).join(marked(change.action, format!("{kind} {name}")));
     match change.action {
         Action::Replace => line.add(DIM, "  deleted and made again"),
         _ => line,
     }
 }
 
-fn marked(action: Action, text: String) -> Line {
+/// The text after a coloured `+`, `~` or `-`.
+pub(crate) fn marked(action: Action, text: String) -> Line {
     let (style, mark) = match action {
         Action::Add => (ADDED, "+ "),
         Action::Change => (CHANGED, "~ "),
         Action::Replace => (REMOVED, "-/+ "),
         Action::Delete => (REMOVED, "- "),
     };
-    Line::indented(2).add(style, mark).plain(text)
+    Line::styled(style, mark).plain(text)
 }

@@ -22,7 +22,6 @@ pub mod rollout;
 pub(crate) mod sarif;
 mod settings;
 pub(crate) mod status;
-pub(crate) mod status_json;
 pub(crate) mod style;
 pub(crate) mod summary;
 mod table;
@@ -33,6 +32,7 @@ mod values;
 mod words;
 
 pub use detail::Detail;
+pub(crate) use layout::marked;
 pub(crate) use words::count;
 
 #[cfg(test)]

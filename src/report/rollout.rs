@@ -18,10 +18,7 @@ const MOST_REVISIONS: usize = 8;
 pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
     if timelines.is_empty() {
         let why = "Traffic moves gradually only to a new latest Revision, and only with a `rollout-duration`.";
-        return vec![
-            Line::default().add(BOLD, "No rollout."),
-            Line::default().add(DIM, why),
-        ];
+        return vec![Line::styled(BOLD, "No rollout."), Line::styled(DIM, why)];
     }
     let groups: Vec<&[Timeline]> = timelines.chunk_by(have_same_steps).collect();
     let mut lines = Vec::new();
@@ -41,7 +38,7 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
     if groups.len() > MOST_IN_FULL {
         summary += " `-o json` has every step of each.";
     }
-    lines.push(Line::default().add(BOLD, summary));
+    lines.push(Line::styled(BOLD, summary));
     lines
 }
 

@@ -34,7 +34,7 @@ pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
 }
 
 pub(super) fn row(setting: &SettingChange) -> Row<'_> {
-    let label = Line::default().plain(format!("{} {}", setting.config_map, setting.key));
+    let label = Line::of(format!("{} {}", setting.config_map, setting.key));
     Row {
         place: setting.place.as_ref(),
         ..Row::new(label, &setting.before, &setting.after)
@@ -78,8 +78,7 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
             return Line::default();
         }
         let mut all = Impact::default();
-        let sources = block.members.iter().map(|it| it.section.source.clone());
-        all.sources.extend(sources);
+        all.sources.extend(block.sources().cloned());
         return extent(&all, &block.edited).say(", together with the other settings");
     };
     if block.settings.len() == 1 {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use anstyle::Style;
 
-use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, PLAIN, REMOVED};
+use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, REMOVED};
 use super::words::{count, span};
 use crate::api::conditions::READY;
-use crate::diagnostic::number_to_list;
+use crate::diagnostic::{shortened, split_list};
 use crate::redact;
 use crate::status::{ClusterStatus, DumpKind, Id, Progress, State, Verdict};
 
@@ -20,14 +20,14 @@ const LONGEST_MESSAGE: usize = 400;
 const WIDEST_COLUMN: usize = 60;
 const BAR_WIDTH: i64 = 20;
 
-pub(crate) fn lines(cluster_status: &ClusterStatus) -> Vec<Line> {
-    let forest = Forest::of(cluster_status);
-    let mut lines = causes(cluster_status);
+pub(crate) fn lines(status: &ClusterStatus) -> Vec<Line> {
+    let forest = Forest::of(status);
+    let mut lines = causes(status);
     let is_long = forest.roots.len() > MOST_IN_FULL;
     // Trees of one row share a block, so that they line up.
     let mut single_rows = Vec::new();
-    let most = number_to_list(forest.roots.len(), MOST_LISTED);
-    for (state, root) in forest.roots.iter().take(most) {
+    let (listed, rest) = split_list(&forest.roots, MOST_LISTED);
+    for (state, root) in listed {
         let mut rows = Vec::new();
         forest.add_rows(root, "", "", &mut rows);
         if is_long && *state >= State::Landed {
@@ -41,20 +41,23 @@ pub(crate) fn lines(cluster_status: &ClusterStatus) -> Vec<Line> {
         }
     }
     add_block(single_rows, &mut lines);
-    if forest.roots.len() > most {
-        let more = forest.roots.len() - most;
-        lines.push(Line::default().add(DIM, format!("… and {more} more; `-o json` has all")));
+    if !rest.is_empty() {
+        let more = rest.len();
+        lines.push(Line::styled(
+            DIM,
+            format!("… and {more} more; `-o json` has all"),
+        ));
         lines.push(Line::default());
     }
-    let answer = forest.answer(cluster_status.state());
-    lines.push(Line::default().add(BOLD, format!("{answer}.")));
+    let answer = forest.answer(status.state());
+    lines.push(Line::styled(BOLD, format!("{answer}.")));
     lines
 }
 
 /// What a terminal shows during a wait.
-pub(crate) fn progress(cluster_status: &ClusterStatus) -> String {
-    let answer = Forest::of(cluster_status).answer(cluster_status.state());
-    match cluster_status.causes().first() {
+pub(crate) fn progress(status: &ClusterStatus) -> String {
+    let answer = Forest::of(status).answer(status.state());
+    match status.causes().first() {
         Some(cause) => format!(
             "{answer}. {} {}: {}",
             cause.id.kind.name(),
@@ -65,17 +68,16 @@ pub(crate) fn progress(cluster_status: &ClusterStatus) -> String {
     }
 }
 
-fn causes(cluster_status: &ClusterStatus) -> Vec<Line> {
-    let causes = cluster_status.causes();
+fn causes(status: &ClusterStatus) -> Vec<Line> {
+    let causes = status.causes();
     let mut lines = Vec::new();
-    let most = number_to_list(causes.len(), MOST_CAUSES);
-    for cause in causes.iter().take(most) {
+    let (listed, rest) = split_list(&causes, MOST_CAUSES);
+    for cause in listed {
         let word = match cause.state {
             State::Failed => "Failed",
             _ => "Waiting",
         };
-        let heading = Line::default()
-            .add(colour(cause.state).bold(), word)
+        let heading = Line::styled(colour(cause.state).bold(), word)
             .add(BOLD, format!(": {}", full_title(&cause.id)));
         lines.push(heading);
         lines.push(Line::indented(2).plain(brief(&cause.summary)));
@@ -83,9 +85,8 @@ fn causes(cluster_status: &ClusterStatus) -> Vec<Line> {
             lines.push(Line::indented(2).add(DIM, brief(detail)));
         }
     }
-    if causes.len() > most {
-        let more = causes.len() - most;
-        lines.push(Line::default().add(DIM, format!("… and {more} more")));
+    if !rest.is_empty() {
+        lines.push(Line::styled(DIM, format!("… and {} more", rest.len())));
     }
     if !causes.is_empty() {
         lines.push(Line::default());
@@ -121,17 +122,17 @@ struct Forest<'a> {
 }
 
 impl<'a> Forest<'a> {
-    fn of(cluster_status: &'a ClusterStatus) -> Self {
+    fn of(status: &'a ClusterStatus) -> Self {
         let mut forest = Self {
             roots: Vec::new(),
             children: BTreeMap::new(),
         };
-        for verdict in cluster_status.verdicts.values() {
+        for verdict in status.verdicts.values() {
             if let Some(parent) = &verdict.parent {
                 forest.children.entry(parent).or_default().push(verdict);
             }
         }
-        let roots = cluster_status
+        let roots = status
             .verdicts
             .values()
             .filter(|verdict| verdict.parent.is_none());
@@ -156,14 +157,14 @@ impl<'a> Forest<'a> {
             .fold(own, State::min)
     }
 
-    /// `branch` goes before this object's row, and `trunk` before those below it.
+    /// `branch` is the prefix of this object's row, and `trunk` the prefix of the rows below it.
     fn add_rows(&self, verdict: &Verdict, branch: &str, trunk: &str, rows: &mut Vec<Row>) {
         rows.push(Row {
-            tree: Line::default().add(DIM, branch).join(heading(verdict)),
+            tree: Line::styled(DIM, branch).join(heading(verdict)),
             text: state_text(verdict),
         });
         for text in further_lines(verdict) {
-            let tree = Line::default().add(DIM, trunk);
+            let tree = Line::styled(DIM, trunk);
             rows.push(Row { tree, text });
         }
         let (shown, older_revisions) = self.shown_children(verdict);
@@ -177,7 +178,7 @@ impl<'a> Forest<'a> {
         if older_revisions > 0 {
             let older = count(older_revisions, "older Revision");
             rows.push(Row {
-                tree: Line::default().add(DIM, format!("{trunk}└─ - {older}")),
+                tree: Line::styled(DIM, format!("{trunk}└─ - {older}")),
                 text: Line::default(),
             });
         }
@@ -267,13 +268,13 @@ fn full_title(id: &Id) -> String {
 
 fn heading(verdict: &Verdict) -> Line {
     let id = &verdict.id;
-    let line = Line::default().add(colour(verdict.state), symbol(verdict.state));
+    let line = Line::styled(colour(verdict.state), symbol(verdict.state));
     match &verdict.parent {
         None => line.add(BOLD, format!(" {}", full_title(id))),
         Some(parent) if parent.namespace == id.namespace => {
-            line.add(PLAIN, format!(" {} {}", id.kind.name(), id.name))
+            line.plain(format!(" {} {}", id.kind.name(), id.name))
         }
-        Some(_) => line.add(PLAIN, format!(" {}", full_title(id))),
+        Some(_) => line.plain(format!(" {}", full_title(id))),
     }
 }
 
@@ -311,7 +312,7 @@ fn further_lines(verdict: &Verdict) -> Vec<Line> {
     let is_among_causes = verdict.is_blocking() && verdict.is_root_cause;
     if verdict.counts && !is_among_causes {
         for detail in &verdict.details {
-            lines.push(Line::default().add(DIM, brief(detail)));
+            lines.push(Line::styled(DIM, brief(detail)));
         }
     }
     lines
@@ -331,8 +332,7 @@ fn bar(rollout: &Progress) -> Line {
         }
         None => "the steps start once the Ingress is ready".into(),
     };
-    Line::default()
-        .add(ADDED, "█".repeat(filled as usize))
+    Line::styled(ADDED, "█".repeat(filled as usize))
         .add(DIM, "░".repeat((BAR_WIDTH - filled) as usize))
         .plain(format!(
             " {}% of {}% on {}{tag}; {left}",
@@ -344,8 +344,5 @@ fn bar(rollout: &Progress) -> Line {
 fn brief(text: &str) -> String {
     // Redact before shortening, since a credential that is cut in half may not be recognised.
     let text = redact::message(&String::from_iter(text.chars().take(10 * LONGEST_MESSAGE)));
-    match text.char_indices().nth(LONGEST_MESSAGE) {
-        Some((cut, _)) => format!("{}…", &text[..cut]),
-        None => text,
-    }
+    shortened(&text, LONGEST_MESSAGE)
 }

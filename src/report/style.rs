@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use super::escape::code;
-use crate::diagnostic::{escape_invisible, number_to_list};
+use crate::diagnostic::{escape_invisible, split_list};
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -31,8 +31,22 @@ pub(super) fn words(own: impl AsRef<str>) -> Line {
 }
 
 impl Line {
+    pub(crate) fn styled(style: Style, text: impl AsRef<str>) -> Self {
+        Self::default().add(style, text)
+    }
+
+    /// A line that starts with unstyled text, which may contain user input.
+    pub(crate) fn of(text: impl AsRef<str>) -> Self {
+        Self::styled(PLAIN, text)
+    }
+
+    /// Like [`words`], with a style.
+    pub(super) fn emphasized(style: Style, words: impl AsRef<str>) -> Self {
+        Self::default().emphasize(style, words)
+    }
+
     pub(crate) fn indented(columns: usize) -> Self {
-        Self::default().plain(" ".repeat(columns))
+        Self::of(" ".repeat(columns))
     }
 
     fn push(mut self, style: Style, text: &str, is_own: bool) -> Self {
@@ -61,7 +75,7 @@ impl Line {
 
     /// Adds "a, b, c and 4 more".
     pub fn names(mut self, style: Style, names: &[impl AsRef<str>], most: usize) -> Self {
-        let (listed, rest) = names.split_at(number_to_list(names.len(), most));
+        let (listed, rest) = split_list(names, most);
         for (position, name) in listed.iter().enumerate() {
             if position > 0 {
                 self = self.say(", ");

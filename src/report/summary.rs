@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::diagnostics::{tally, tally_of};
+use super::diagnostics::tally;
 use super::words::{count, totals};
 use crate::diagnostic::{
     Diagnostic, DiagnosticGroup, Severity, all_of, escape_invisible, group_by_line, some_of,
@@ -14,7 +14,7 @@ const MOST_NAMES: usize = 3;
 
 /// The last line of `diff`, which counts objects.
 pub(super) fn of_diff(outcome: &Outcome) -> String {
-    let differences = differences(&outcome.reviews).map(|it| format!("Plan: {it}."));
+    let differences = differences(outcome).map(|it| format!("Plan: {it}."));
     let mut sentences = Vec::from_iter(differences.clone());
     // Where something differs, the first line of the review has said this.
     sentences.extend(changed_unplanned(outcome).filter(|_| differences.is_none()));
@@ -81,19 +81,16 @@ pub(super) fn footnote(outcome: &Outcome) -> Option<String> {
 }
 
 /// The line that counts the diagnostics which the base has too. `remedy` says how to see them.
-pub(crate) fn left_out<'a>(
+fn left_out<'a>(
     diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
     remedy: &str,
 ) -> Option<String> {
     let (errors, advice): (Vec<_>, Vec<_>) = group_by_line(diagnostics)
         .into_iter()
         .partition(|group| group.first.is_downgraded);
-    let mut numbers = tally_of(&advice, &[Severity::Warning, Severity::Note]);
+    let mut numbers = tally(&advice, &[Severity::Warning, Severity::Note]);
     if !errors.is_empty() {
-        numbers.insert(
-            0,
-            count(errors.iter().map(DiagnosticGroup::number).sum(), "error"),
-        );
+        numbers.insert(0, count(DiagnosticGroup::total(&errors), "error"));
     }
     if numbers.is_empty() {
         return None;
@@ -116,13 +113,14 @@ fn unchanged_unplanned(coverage: &Coverage) -> Option<String> {
 }
 
 /// None if nothing that is planned differs.
-fn differences(reviews: &[Review]) -> Option<String> {
-    if !reviews.iter().any(Review::differs) {
+fn differences(outcome: &Outcome) -> Option<String> {
+    if !outcome.differs() {
         return None;
     }
+    let reviews = &outcome.reviews;
     let changes: Vec<_> = reviews.iter().flat_map(Review::changes).collect();
     if changes.is_empty() {
-        if reviews.iter().any(|review| !review.sections.is_empty()) {
+        if outcome.sections().next().is_some() {
             return Some("no object changes, but the number of pods does".into());
         }
         let all = reviews.iter().flat_map(|review| &review.settings);
@@ -137,24 +135,25 @@ fn differences(reviews: &[Review]) -> Option<String> {
     let knows_revisions = reviews
         .iter()
         .any(|review| review.baseline != Baseline::Nothing);
-    Some(
-        match reviews.iter().flat_map(Review::new_revisions).count() {
-            0 if knows_revisions => format!("no new revision; {totals}"),
-            0 => totals,
-            number => format!("{}; {totals}", count(number, "new revision")),
-        },
-    )
+    let new_revisions = reviews.iter().flat_map(Review::new_revisions);
+    Some(match new_revisions.count() {
+        0 if knows_revisions => format!("no new revision; {totals}"),
+        0 => totals,
+        number => format!("{}; {totals}", count(number, "new revision")),
+    })
 }
 
-/// The summary of `check`. `left_out` are the diagnostics that the base has too, and that are only counted.
-pub(crate) fn of_check(
-    plans: &[Plan],
-    diagnostics: &[Diagnostic],
-    left_out: &[Diagnostic],
-    coverage: &Coverage,
-) -> String {
-    let counted = self::left_out(left_out, "run it without --base");
-    let mut problems = tally(diagnostics);
+/// The summary of `check`, which is empty if the run stopped. `inherited` are the diagnostics that the base has too,
+/// and that are only counted.
+pub(crate) fn of_check(plans: &[Plan], outcome: &Outcome, inherited: &[Diagnostic]) -> String {
+    let Some(coverage) = &outcome.coverage else {
+        return String::new();
+    };
+    // `ignore` can hide every change to a deleted object, but not the risk.
+    let changes_something = |review: &Review| review.differs() || !review.risks.is_empty();
+    let counted = left_out(inherited, "run it without --base");
+    let groups = group_by_line(&outcome.diagnostics);
+    let mut problems = tally(&groups, &[Severity::Error, Severity::Warning]);
     problems.extend(not_planned(coverage));
     let mut lines = Vec::new();
     match coverage.full().filter(|_| problems.is_empty()) {
@@ -166,7 +165,7 @@ pub(crate) fn of_check(
         Some(_) if coverage.files().is_none() => {
             lines.push("Found no Knative objects to check.".into());
         }
-        Some(_) if plans.iter().any(|plan| Review::of(plan, &[]).differs()) => {
+        Some(_) if outcome.reviews.iter().any(changes_something) => {
             lines.push(checked(plans, "no problems"));
             lines.push(
                 "The change deletes objects or edits settings; `knplan diff` shows which.".into(),
@@ -190,20 +189,13 @@ fn checked(plans: &[Plan], result: &str) -> String {
         summary += &format!(" in {}", count(plans.len(), "environment"));
     }
     if !plans.is_empty() {
-        let releases: BTreeSet<&str> = plans
-            .iter()
-            .map(|plan| plan.settings.release.name)
-            .collect();
-        summary += &format!(
-            " against Knative {}",
-            Vec::from_iter(releases).join(" and ")
-        );
-        if plans
-            .iter()
-            .all(|plan| plan.settings.config_maps.is_empty())
-        {
+        let settings = || plans.iter().map(|plan| &plan.settings);
+        let releases = BTreeSet::from_iter(settings().map(|it| it.release.name));
+        let releases = Vec::from_iter(releases).join(" and ");
+        summary += &format!(" against Knative {releases}");
+        if settings().all(|it| it.config_maps.is_empty()) {
             summary += " with default settings";
-        } else if plans.iter().all(|plan| plan.settings.is_release_assumed) {
+        } else if settings().all(|it| it.is_release_assumed) {
             summary += " (assumed)";
         }
     }

@@ -118,7 +118,8 @@ fn check_never_finds_no_problems_beside_a_file_that_is_not_planned() {
         (&[true, true], "2 changed files not planned"),
         (&[true, false], "2 files not planned (1 changed)"),
     ] {
-        let summary = summary::of_check(&[], &[], &[], &unplanned(changed));
+        let outcome = Outcome::new(Vec::new(), unplanned(changed), Vec::new());
+        let summary = summary::of_check(&[], &outcome, &[]);
         assert_eq!(summary, format!("Checked 0 objects: {want}.\n"));
     }
 }

@@ -17,19 +17,19 @@ pub fn lines(outcome: &Redacted<Outcome>, detail: Detail) -> Vec<Line> {
     [opening(outcome), changes(outcome, detail), ending(outcome)].concat()
 }
 
-/// Empty if nothing differs, and else it ends with a blank line.
+/// The headline and a blank line. Empty if nothing differs.
 pub(crate) fn opening(outcome: &Redacted<Outcome>) -> Vec<Line> {
     spaced([headline::lines(outcome)])
 }
 
-/// Empty if nothing differs, and else it ends with a blank line.
+/// The blocks and the totals of pods, each followed by a blank line.
 pub(crate) fn changes(outcome: &Redacted<Outcome>, detail: Detail) -> Vec<Line> {
     let mut paragraphs = paragraphs(&outcome.blocks(detail < Detail::Full), detail);
     let mut totals = cost::totals(outcome);
     if !totals.is_empty() {
         let head = std::array::from_fn(|column| {
             let is_used = totals.iter().any(|row| row[column].width() > 0);
-            Line::default().add(DIM, if is_used { cost::HEAD[column] } else { "" })
+            Line::styled(DIM, if is_used { cost::HEAD[column] } else { "" })
         });
         totals.insert(0, head);
         paragraphs.push(columns(totals, 0));
@@ -39,17 +39,17 @@ pub(crate) fn changes(outcome: &Redacted<Outcome>, detail: Detail) -> Vec<Line> 
 
 /// The summary and its footnote.
 pub(crate) fn ending(outcome: &Redacted<Outcome>) -> Vec<Line> {
-    let mut lines = vec![Line::default().add(BOLD, summary::of_diff(outcome))];
+    let mut lines = vec![Line::styled(BOLD, summary::of_diff(outcome))];
     let files = summary::unread(outcome, str::to_owned).or(summary::only_unplanned(outcome));
-    lines.extend(files.map(|it| Line::default().plain(it)));
-    lines.extend(summary::footnote(outcome).map(|it| Line::default().add(DIM, it)));
+    lines.extend(files.map(Line::of));
+    lines.extend(summary::footnote(outcome).map(|it| Line::styled(DIM, it)));
     for line in gate::lines(outcome, str::to_owned) {
-        lines.push(Line::default().add(ALARM, line));
+        lines.push(Line::styled(ALARM, line));
     }
     lines
 }
 
-/// Empty if nothing differs, and else it ends with a blank line.
+/// Only the blocks, each followed by a blank line.
 pub(crate) fn without_summary(reviews: &Redacted<Vec<Review>>, detail: Detail) -> Vec<Line> {
     let mut blocks = blocks(reviews, &[], true);
     if reviews.len() == 1 {
@@ -84,7 +84,7 @@ fn list(blocks: &[&Block]) -> Vec<Line> {
         let mut titles = Line::default().names(BOLD, &layout::titles(block), 2);
         let mut notes = Vec::from_iter(layout::environments(block).map(|it| it.text()));
         notes.extend(block.min_pods().as_ref().and_then(cost::difference));
-        let shifts = block.members.iter().flat_map(|it| it.section.shifts());
+        let shifts = block.sections().flat_map(|it| &it.shifts);
         let seconds = shifts.flat_map(|it| &it.rollout).map(|it| it.seconds);
         notes.extend(seconds.max().map(|it| format!("over {}", span(it))));
         for row in layout::edits(block.first()) {
@@ -93,13 +93,13 @@ fn list(blocks: &[&Block]) -> Vec<Line> {
                 std::mem::take(&mut titles),
                 row.label.clone(),
                 row.shown(Detail::Fields).beside,
-                Line::default().plain(std::mem::take(&mut notes).join("; ")),
-                Line::default().add(DIM, place.unwrap_or_default()),
+                Line::of(std::mem::take(&mut notes).join("; ")),
+                Line::styled(DIM, place.unwrap_or_default()),
             ]);
         }
     }
     let mut lines = columns(rows, 2);
     cut_to(&mut lines, MOST_LISTED, 2);
-    let heading = Line::default().add(BOLD, "New revisions that get all the traffic");
+    let heading = Line::styled(BOLD, "New revisions that get all the traffic");
     [vec![heading], lines].concat()
 }

@@ -39,7 +39,7 @@ pub(crate) fn lines(outcome: &Redacted<Outcome>) -> Vec<Line> {
             text += &file_diff(review, before, after);
         }
     }
-    let styled = |line| Line::default().add(style(line), line);
+    let styled = |line| Line::styled(style(line), line);
     text.lines().map(styled).collect()
 }
 

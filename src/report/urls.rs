@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::detail::Detail;
 use super::effect::{Effect, MOST_IN_FULL, alarm, merged, merged_beyond};
 use super::style::{ADDED, ALARM, DIM, Line, REMOVED};
-use crate::diff::{Consequence, Member, RiskKind, Url};
+use crate::diff::{Member, RiskKind, Section, Url};
 
 const MOST_NEW_AND_PUBLIC: usize = 20;
 
@@ -14,7 +14,7 @@ pub(super) fn effects(members: &[Member], detail: Detail) -> Vec<Effect> {
         merged_beyond(most, members, "url", detail, |member| {
             let changes = member.section.scheme_changes();
             let hosts = BTreeSet::from_iter(changes.iter().map(|(_, new)| new.host()));
-            let urls = member.section.urls().filter(|it| is_wanted(it));
+            let urls = member.section.urls.iter().filter(|it| is_wanted(it));
             let urls = urls.filter(|it| !hosts.contains(it.host()));
             urls.map(line).collect()
         })
@@ -34,7 +34,7 @@ fn line(url: &Url) -> Line {
         true => (ADDED, "+ "),
         false => (REMOVED, "- "),
     };
-    let line = Line::default().emphasize(style, mark).add(style, &url.url);
+    let line = Line::emphasized(style, mark).add(style, &url.url);
     if url.becomes_public() {
         alarm(line, "becomes public", ": it was cluster-local")
     } else if url.is_new_and_public() {
@@ -48,7 +48,7 @@ fn line(url: &Url) -> Line {
 
 fn scheme_changes(member: &Member) -> Vec<Line> {
     let line = |(old, new): (&Url, &Url)| {
-        let old = Line::default().add(REMOVED, &old.url);
+        let old = Line::styled(REMOVED, &old.url);
         old.say(" → ").add(ADDED, &new.url)
     };
     Vec::from_iter(member.section.scheme_changes().into_iter().map(line))
@@ -56,12 +56,10 @@ fn scheme_changes(member: &Member) -> Vec<Line> {
 
 /// An object may become public without a URL to show, for example if the domain is unknown.
 fn exposure(member: &Member) -> Vec<Line> {
-    let shows_it = |consequence: &Consequence| match consequence {
-        Consequence::Url(url) => url.is_new_and_public(),
-        other => matches!(other, Consequence::Target(it) if it.becomes_public),
-    };
-    let is_shown = member.section.consequences.iter().any(shows_it);
-    let line = Line::default().emphasize(ALARM, "public");
+    let Section { urls, targets, .. } = member.section;
+    let is_shown =
+        urls.iter().any(Url::is_new_and_public) || targets.iter().any(|it| it.becomes_public);
+    let line = Line::emphasized(ALARM, "public");
     let risk = member.risk(RiskKind::Public).filter(|_| !is_shown);
     Vec::from_iter(risk.map(|risk| match risk.details.len() {
         0 => line.say(" if the cluster has a domain, since it is not labelled cluster-local"),

@@ -6,6 +6,7 @@ use similar::{Algorithm, Change, ChangeTag, DiffTag, TextDiff};
 
 use super::detail::Detail;
 use super::style::{ADDED, DIM, Line, REMOVED};
+use crate::diagnostic::shortened;
 use crate::kube::image::Reference;
 use crate::value::Value;
 use crate::yaml;
@@ -51,7 +52,9 @@ pub(super) fn show(label: &str, before: &Value, after: &Value, detail: Detail) -
     };
     if detail < Detail::Full && shown.below.len() > MOST_LINES {
         let cut = shown.below.split_off(MOST_LINES - 1).len();
-        shown.below.push(dim(&format!("… {cut} more lines")));
+        shown
+            .below
+            .push(Line::styled(DIM, format!("… {cut} more lines")));
     }
     shown
 }
@@ -71,7 +74,7 @@ fn without_name(label: &str, item: &Value) -> Value {
 }
 
 fn removed(before: &Value, detail: Detail) -> Shown {
-    let beside = Line::default().add(REMOVED, "removed");
+    let beside = Line::styled(REMOVED, "removed");
     if let Some(old) = short_text(before) {
         return beside.add(DIM, format!(", was {old}")).into();
     }
@@ -84,9 +87,9 @@ fn removed(before: &Value, detail: Detail) -> Shown {
 
 fn added(after: &Value, detail: Detail) -> Shown {
     match short_text(after) {
-        Some(new) => Line::default().add(ADDED, format!("added {new}")).into(),
+        Some(new) => Line::styled(ADDED, format!("added {new}")).into(),
         None => Shown {
-            beside: Line::default().add(ADDED, "added"),
+            beside: Line::styled(ADDED, "added"),
             below: by_line("", &as_text(after), detail),
         },
     }
@@ -105,8 +108,7 @@ fn changed(before: &Value, after: &Value, is_image: bool, detail: Detail) -> Sho
         && is_short(old)
         && is_short(new)
     {
-        return Line::default()
-            .add(REMOVED, old)
+        return Line::styled(REMOVED, old)
             .plain(" → ")
             .add(ADDED, new)
             .into();
@@ -121,18 +123,14 @@ fn changed(before: &Value, after: &Value, is_image: bool, detail: Detail) -> Sho
         } else {
             "loses"
         };
-        return dim(&format!("{verb} a line break at its end")).into();
+        return Line::styled(DIM, format!("{verb} a line break at its end")).into();
     }
     let below = match texts {
         Some((old, new)) if strings.is_some() => by_word(&old, &new, detail),
         _ => by_line(&as_text(before), &as_text(after), detail),
     };
-    let beside = dim("changed");
+    let beside = Line::styled(DIM, "changed");
     Shown { beside, below }
-}
-
-fn dim(text: &str) -> Line {
-    Line::default().add(DIM, text)
 }
 
 /// What tells two images of one repository apart: their tags, or the starts of their digests.
@@ -220,9 +218,9 @@ pub(super) fn as_text(value: &Value) -> String {
 }
 
 fn without_end(text: &str, detail: Detail) -> String {
-    match text.char_indices().nth(LONGEST_LINE) {
-        Some((end, _)) if detail < Detail::Full => format!("{}…", &text[..end]),
-        _ => text.to_owned(),
+    match detail {
+        Detail::Full => text.to_owned(),
+        _ => shortened(text, LONGEST_LINE),
     }
 }
 
@@ -242,8 +240,8 @@ fn by_word(old: &str, new: &str, detail: Detail) -> Vec<Line> {
     let deadline = Some(Instant::now() + DIFF_TIME_LIMIT);
     let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
 
-    let mut removed = Line::default().add(REMOVED, "- ");
-    let mut added = Line::default().add(ADDED, "+ ");
+    let mut removed = Line::styled(REMOVED, "- ");
+    let mut added = Line::styled(ADDED, "+ ");
     for operation in operations {
         let old_words = old[operation.old_range()].concat();
         let new_words = new[operation.new_range()].concat();
@@ -268,7 +266,7 @@ fn by_line(old: &str, new: &str, detail: Detail) -> Vec<Line> {
     let mut lines = Vec::new();
     for hunk in diff.grouped_ops(CONTEXT_LINES) {
         if !lines.is_empty() {
-            lines.push(dim("…"));
+            lines.push(Line::styled(DIM, "…"));
         }
         for operation in &hunk {
             let changes: Vec<Change<&str>> = diff.iter_changes(operation).collect();
@@ -299,7 +297,7 @@ fn marked_line(change: &Change<&str>, detail: Detail) -> Line {
         ChangeTag::Equal => (DIM, '│'),
     };
     let text = without_end(&line_text(change), detail);
-    Line::default().add(style, format!("{mark} {text}"))
+    Line::styled(style, format!("{mark} {text}"))
 }
 
 fn line_text(change: &Change<&str>) -> String {

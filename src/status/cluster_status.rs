@@ -115,16 +115,16 @@ impl ClusterStatus {
             let kinds = by_namespace.into_values().flatten().collect();
             return vec![missing_kinds_warning(&kinds, &place, "-A")];
         }
-        let mut missing_kind_warnings = Vec::new();
+        let mut warnings = Vec::new();
         for (namespace, kinds) in by_namespace {
             let scope = if !namespace.is_empty() && is_plain(namespace) {
                 format!("-n {namespace}")
             } else {
                 "-A".into()
             };
-            missing_kind_warnings.push(missing_kinds_warning(&kinds, &quote(namespace), &scope));
+            warnings.push(missing_kinds_warning(&kinds, &quote(namespace), &scope));
         }
-        missing_kind_warnings
+        warnings
     }
 
     fn blocking(&self) -> impl Iterator<Item = &Verdict> {

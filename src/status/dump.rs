@@ -70,7 +70,7 @@ pub(crate) struct Dump {
     pub(super) function_containers: BTreeMap<Id, Vec<Container>>,
     /// The `resourceVersion` of each Secret and ConfigMap.
     pub(super) data_versions: BTreeMap<Id, Text>,
-    /// The objects that take part in a plan, untyped, for who owns what.
+    /// The objects of the kinds that a plan has, untyped, for following owner references.
     pub(super) cluster: Cluster,
     pods: Table<UnreadPodSpec>,
     /// By namespace, label and value. Every Pod is also listed under the empty label.

@@ -20,7 +20,7 @@ const SUM_VARIABLE: &str = "RESOURCE_VERSION_COUNT";
 
 type Deployment<'a> = (&'a Id, &'a Workload);
 
-/// Each Function's verdict, and the Deployment that it rests on.
+/// Each Function's verdict, and its Deployment.
 pub(super) fn evaluate_all(dump: &Dump) -> Vec<(Verdict, Option<&Id>)> {
     let mut by_function: FxHashMap<(&str, &str), Vec<Deployment>> = FxHashMap::default();
     for (id, workload) in dump.workloads.iter() {
@@ -224,7 +224,7 @@ fn mark_other_sum(verdict: &mut Verdict, dump: &Dump, recorded: &str, sum: &Vers
     }
 }
 
-/// From the main container. An Environment may give that another name, so any that has the variable will do instead.
+/// The sum in the main container. An Environment may rename that container, and then any with the variable is used.
 fn recorded_sum<'a>(dump: &'a Dump, function: &Function, deployment: &Id) -> Option<&'a str> {
     let main = if function.spec.strategy().executor_type == CONTAINER_EXECUTOR {
         function.name()

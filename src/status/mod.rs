@@ -20,4 +20,4 @@ pub(crate) use dump::Dump;
 pub(crate) use function::CONFIG_CURRENT;
 pub(crate) use id::{DumpKind, Id};
 pub(crate) use managed_resource::DEFAULT_CLASS;
-pub(crate) use verdict::{Progress, ScaleUp, State, Traffic, Verdict};
+pub(crate) use verdict::{Progress, State, Verdict};

@@ -88,7 +88,7 @@ pub(crate) struct Verdict {
     pub(super) missing_kinds: Vec<(DumpKind, Text)>,
     /// How long the object may take to become ready, by its own settings.
     pub(super) deadline_seconds: i64,
-    /// Its controller has not seen its spec, so all below it describes an earlier one.
+    /// Its controller has not seen its spec, so its children were made from an earlier one.
     pub(super) is_outdated: bool,
 }
 
@@ -154,7 +154,7 @@ impl Verdict {
         format!("the dump has no {} in {}", kind.title(), quote(namespace))
     }
 
-    /// Notes which of these kinds the dump would lack next, so that one more `kubectl get` is enough.
+    /// Notes each of these kinds that the dump lacks, so that one more `kubectl get` is enough.
     pub(super) fn note_if_missing(&mut self, dump: &Dump, kinds: &[Kind]) {
         for &kind in kinds {
             if !dump.has_kind(kind, &self.id.namespace) {

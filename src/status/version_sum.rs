@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::dump::Dump;
 use super::fission::{Function, FunctionSpec};
+use super::id::Id;
 use crate::kube::{Key, Kind};
 use crate::value::Text;
 
@@ -24,7 +25,7 @@ impl VersionSum {
             absent: Vec::new(),
         };
         for key in keys {
-            match dump.data_versions.get(&(&key).into()) {
+            match dump.data_versions.get(&Id::from(&key)) {
                 Some(text) => sum.total = sum.total.wrapping_add(version(text)),
                 None => sum.absent.push(key),
             }

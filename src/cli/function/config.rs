@@ -70,27 +70,21 @@ impl Config {
             ("config", &run_options.config),
             ("live", run_options.live.as_slice()),
         ];
-        for (key, _) in files
-            .iter()
-            .filter(|(_, files)| files.iter().any(|file| file.as_os_str() == "-"))
-        {
-            table.refuse(
-                table.place(key),
-                "stdin is taken by the ResourceList",
-                "name a file instead of `-`",
-            );
+        for (key, files) in files {
+            if files.iter().any(|file| file.as_os_str() == "-") {
+                let message = "stdin is taken by the ResourceList";
+                table.refuse(table.place(key), message, "name a file instead of `-`");
+            }
         }
+        let known = ["apiVersion", "kind", "metadata", key];
         for unknown in config
             .map()
             .keys()
-            .filter(|it| !["apiVersion", "kind", "metadata", key].contains(&it.as_str()))
+            .filter(|it| !known.contains(&it.as_str()))
         {
             let place = origin.key(&FieldPath::of(&[unknown]));
-            table.refuse(
-                place,
-                format!("unknown key {}", quote(unknown)),
-                &format!("the options go under `{key}`"),
-            );
+            let help = format!("the options go under `{key}`");
+            table.refuse(place, format!("unknown key {}", quote(unknown)), &help);
         }
         let errors = table.errors();
         if errors.is_empty() {

@@ -34,6 +34,7 @@ const ORCHESTRATOR_KEYS: [&str; 4] = [
     LOCAL_CONFIG,
 ];
 
+#[derive(Default)]
 pub(crate) struct Outcome {
     /// For stdout.
     pub text: String,
@@ -42,20 +43,16 @@ pub(crate) struct Outcome {
 
 /// The error means that the function could not run.
 pub(crate) fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
-    let list = ResourceList::read(source).map_err(|error| vec![error])?;
+    let list = ResourceList::read(source)?;
     let Config { role, environment } = Config::read(&list)?;
     // An outer knplan is running this build and will plan its output, with the original line numbers. This also keeps a
     // generator from calling itself.
     if is_inside_a_build() {
-        let text = if role == Role::Validator {
-            String::new()
-        } else {
-            list.with(&BTreeSet::new(), &[], &[])
-        };
-        return Ok(Outcome {
-            text,
-            diagnostics: Vec::new(),
-        });
+        let mut outcome = Outcome::default();
+        if role != Role::Validator {
+            outcome.text = list.with(&BTreeSet::new(), &[], &[]);
+        }
+        return Ok(outcome);
     }
     let namespace = environment.options.namespace();
     let given = if role == Role::Generator {

@@ -7,7 +7,7 @@ mod resource_list;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use super::output::{Exit, Output};
+use super::output::{Exit, Output, Stop};
 use crate::diagnostic::Diagnostic;
 use crate::input::read_source;
 use crate::source::Source;
@@ -31,28 +31,20 @@ Examples:
   kustomize build --enable-alpha-plugins --enable-exec overlays/preview")]
 pub(super) struct Args {}
 
-pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
+pub(super) fn run(output: &mut Output) -> Result<Exit, Stop> {
     // If stdin is a terminal, fail with an explanation and do not wait for input.
-    let is_typed = io::stdin().is_terminal();
-    let source = if is_typed {
-        Ok(Source::new("<stdin>", String::new()))
+    let source = if io::stdin().is_terminal() {
+        Source::new("<stdin>", String::new())
     } else {
-        read_source(Path::new("-"), "")
+        read_source(Path::new("-"), "")?
     };
-    match source
-        .map_err(|error| vec![error])
-        .and_then(|source| evaluate(&source))
-    {
-        Ok(outcome) => {
-            // kustomize discards the list's `results`, and heeds only stderr and the exit code.
-            output.eprint_diagnostics(&outcome.diagnostics);
-            output.print(&outcome.text)?;
-            Ok(if outcome.diagnostics.iter().any(Diagnostic::is_error) {
-                Exit::Refused
-            } else {
-                Exit::Fine
-            })
-        }
-        Err(errors) => output.cannot_run(&errors),
-    }
+    let outcome = evaluate(&source)?;
+    // kustomize discards the list's `results`, and heeds only stderr and the exit code.
+    output.eprint_diagnostics(&outcome.diagnostics);
+    output.print(&outcome.text)?;
+    Ok(if outcome.diagnostics.iter().any(Diagnostic::is_error) {
+        Exit::Refused
+    } else {
+        Exit::Fine
+    })
 }

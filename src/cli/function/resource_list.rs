@@ -51,20 +51,14 @@ impl ResourceList {
     }
 
     pub(crate) fn items(&self, namespace: &str) -> impl Iterator<Item = Manifest> {
-        self.value["items"]
-            .items()
-            .iter()
-            .enumerate()
-            .map(move |(index, item)| {
-                Manifest::new(
-                    item.clone(),
-                    self.origin.inner(&FieldPath::of(&["items"]).index(index)),
-                    namespace,
-                )
-            })
+        let items = self.value["items"].items().iter().enumerate();
+        items.map(move |(index, item)| {
+            let origin = self.origin.inner(&FieldPath::of(&["items"]).index(index));
+            Manifest::new(item.clone(), origin, namespace)
+        })
     }
 
-    /// The list without the items at some indices, with more items, and with results.
+    /// The list as YAML, without the items at the indexes in `dropped`, with `more` added, and `found` as its results.
     pub(crate) fn with(
         &self,
         dropped: &BTreeSet<usize>,
@@ -77,16 +71,14 @@ impl ResourceList {
         // and kubectl read differently, such as `yes`.
         if let Some((block, indent)) = self.items_as_written() {
             text += "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n";
-            let mut started = 0_usize;
+            let item_start = format!("{indent}-");
+            let (mut next_index, mut is_kept) = (0, true);
             for line in block.split_inclusive('\n') {
-                started += usize::from(
-                    line.strip_prefix(indent)
-                        .is_some_and(|rest| rest.starts_with('-')),
-                );
-                if started
-                    .checked_sub(1)
-                    .is_none_or(|index| !dropped.contains(&index))
-                {
+                if line.starts_with(&item_start) {
+                    is_kept = !dropped.contains(&next_index);
+                    next_index += 1;
+                }
+                if is_kept {
                     text += line;
                 }
             }
@@ -98,11 +90,8 @@ impl ResourceList {
                 yaml::write(&object! { results: results }, &mut text);
             }
         } else {
-            let kept = self.value["items"]
-                .items()
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| !dropped.contains(index));
+            let items = self.value["items"].items().iter().enumerate();
+            let kept = items.filter(|(index, _)| !dropped.contains(index));
             let items: Value = kept.map(|(_, item)| item).chain(more).collect();
             let results = omit_empty(results);
             let list = object! { apiVersion: "config.kubernetes.io/v1", kind: "ResourceList", items: items, results: results };
@@ -119,11 +108,8 @@ impl ResourceList {
         let is_inside = |line: &&str| {
             line.starts_with([' ', '#', '\n']) || line.starts_with("- ") || *line == "-\n"
         };
-        let block = &rest[..rest
-            .split_inclusive('\n')
-            .take_while(is_inside)
-            .map(str::len)
-            .sum()];
+        let lines = rest.split_inclusive('\n').take_while(is_inside);
+        let block = &rest[..lines.map(str::len).sum()];
         let first = block
             .lines()
             .find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))?;

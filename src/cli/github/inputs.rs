@@ -42,13 +42,10 @@ pub(super) fn flags() -> Result<Flags, Diagnostic> {
     let mut flags = Flags::try_parse_from(words).map_err(|error| invalid_args(&error))?;
     let risks = variable("KNPLAN_FAIL_ON").unwrap_or_default();
     for risk in risks.replace(',', " ").split_whitespace() {
-        flags
-            .gate
-            .fail_on
-            .push(risk.parse().map_err(|help: String| {
-                let message = format!("{} is not valid for the input `fail-on`", quote(risk));
-                Diagnostic::error(Code::InvalidOptions, message).help(help)
-            })?);
+        let parsed = risk
+            .parse()
+            .map_err(|help: String| invalid_input("fail-on", risk, &help));
+        flags.gate.fail_on.push(parsed?);
     }
     Ok(flags)
 }
@@ -57,10 +54,12 @@ pub(super) fn wants_comment() -> Result<bool, Diagnostic> {
     let Some(text) = variable("KNPLAN_COMMENT") else {
         return Ok(false);
     };
-    text.to_lowercase().parse().map_err(|_| {
-        let message = format!("{} is not valid for the input `comment`", quote(&text));
-        Diagnostic::error(Code::InvalidOptions, message).help("write `true` or `false`")
-    })
+    let parsed = text.to_lowercase().parse();
+    parsed.map_err(|_| invalid_input("comment", &text, "write `true` or `false`"))
+}
+fn invalid_input(name: &str, value: &str, help: &str) -> Diagnostic {
+    let message = format!("{} is not valid for the input `{name}`", quote(value));
+    Diagnostic::error(Code::InvalidOptions, message).help(help)
 }
 
 fn lines(name: &str) -> Vec<String> {

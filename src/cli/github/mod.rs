@@ -6,10 +6,9 @@ mod gh;
 mod inputs;
 mod runner;
 
-use std::io;
 use std::path::Path;
 
-use super::output::{Exit, Output};
+use super::output::{Exit, Output, Stop};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::{Outcome, Review, Verdict};
 use crate::input::{Checkout, program};
@@ -32,7 +31,7 @@ struct Step {
     exit: Exit,
 }
 
-pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
+pub(super) fn run(output: &mut Output) -> Result<Exit, Stop> {
     // kustomize, Helm and what they start talk to whichever hosts the manifests name.
     program::withhold(gh::TOKEN);
     let event = match variable("GITHUB_EVENT_PATH") {
@@ -43,9 +42,8 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
         && inputs::flags().is_ok_and(|it| it.plan.is_trusted())
     {
         let message = "with `trust` under `pull_request_target`, a fork's files can run programs with this job's secrets";
-        let warning = Diagnostic::warning(Code::InvalidOptions, message)
-            .help("leave `trust` out, or run on `pull_request`");
-        output.print(&diagnostics::github(&Redacted::new(vec![warning])))?;
+        let help = "leave `trust` out, or run on `pull_request`";
+        output.print(&warning(Code::InvalidOptions, message, help))?;
     }
     let checkout = Checkout::new(false);
     let step = review(&event, &checkout).unwrap_or_else(Step::failed);
@@ -63,9 +61,8 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
     // A pull request from a fork has a read-only token, which must not fail the step.
     if let Err(why) = comment(&event, &step) {
         let message = format!("cannot comment on the pull request: {why}");
-        let warning = Diagnostic::warning(Code::Unwritable, message)
-            .help("give the job `pull-requests: write`. The review is in the job's summary");
-        output.print(&diagnostics::github(&Redacted::new(vec![warning])))?;
+        let help = "give the job `pull-requests: write`. The review is in the job's summary";
+        output.print(&warning(Code::Unwritable, &message, help))?;
     }
     // Later steps skip their work on `false`, so a failed run must not write it.
     if let Some(has_changes) = step.has_changes {
@@ -77,6 +74,12 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
         runner::append("GITHUB_OUTPUT", &format!("risks={}\n", risks.join(",")))?;
     }
     Ok(step.exit)
+}
+
+/// A warning about the step itself, as an annotation.
+fn warning(code: Code, message: &str, help: &str) -> String {
+    let warning = Diagnostic::warning(code, message).help(help);
+    diagnostics::github(&Redacted::new(vec![warning]))
 }
 
 impl Step {
@@ -105,8 +108,8 @@ impl Step {
 }
 
 fn review(event: &Event, checkout: &Checkout) -> Result<Step, Vec<Diagnostic>> {
-    inputs::wants_comment().map_err(|error| vec![error])?;
-    let mut flags = inputs::flags().map_err(|error| vec![error])?;
+    inputs::wants_comment()?;
+    let mut flags = inputs::flags()?;
     let mut has_lost_base = false;
     if flags.plan.live.is_none() && flags.base.base.is_none() {
         flags.base.base = event.base(checkout);
@@ -124,15 +127,10 @@ fn review(event: &Event, checkout: &Checkout) -> Result<Step, Vec<Diagnostic>> {
         outcome.diagnostics.push(lost_base_warning());
     }
 
-    let is_denied = flags.deny_warnings && outcome.has_warnings();
-    let exit = match Exit::from(outcome.verdict()) {
-        _ if is_denied => Exit::Refused,
-        Exit::Differences => Exit::Fine,
-        exit => exit,
-    };
+    let exit = Exit::of_gate(&outcome, flags.deny_warnings);
     let has_changes = match outcome.verdict().has_changes() {
         _ if has_lost_base => Some(true),
-        Some(false) if is_denied => None,
+        Some(false) if exit == Exit::Refused => None,
         known => known,
     };
     super::leak(plans);

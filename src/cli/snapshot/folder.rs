@@ -16,6 +16,7 @@ use crate::source::Source;
 const TEMPORARY_PREFIX: &str = ".knplan-";
 const TEMPORARY_LETTERS: usize = 6;
 
+#[derive(Default)]
 pub(crate) struct Folder {
     path: PathBuf,
     /// The files that knplan wrote, by their path in the folder.
@@ -45,9 +46,7 @@ impl Folder {
     pub(crate) fn read(path: &Path) -> Result<Self, Diagnostic> {
         let mut folder = Self {
             path: path.to_owned(),
-            own: BTreeMap::new(),
-            others: BTreeMap::new(),
-            temporary_files: Vec::new(),
+            ..Self::default()
         };
         if !path.exists() {
             return Ok(folder);
@@ -164,24 +163,19 @@ impl Folder {
         if !obstacles.is_empty() {
             return Err(obstacles);
         }
-        edits.iter().try_for_each(|edit| {
+        for edit in edits {
             let file = self.path.join(edit.path());
             let done = match edit {
                 Edit::Add(_, text) | Edit::Change(_, text) => write_atomically(&file, text),
                 Edit::Remove(_) => self.remove(&file),
             };
             done.map_err(|error| {
-                let error = Diagnostic::error(
-                    Code::Unwritable,
-                    format!("cannot write {}: {error}", file.display()),
-                );
-                vec![
-                    error.help(
-                        "check the folder's permissions and the free space, and run it again",
-                    ),
-                ]
-            })
-        })
+                let message = format!("cannot write {}: {error}", file.display());
+                let help = "check the folder's permissions and the free space, and run it again";
+                Diagnostic::error(Code::Unwritable, message).help(help)
+            })?;
+        }
+        Ok(())
     }
 
     fn obstacle(&self, edit: &Edit) -> Option<Diagnostic> {
@@ -211,13 +205,11 @@ impl Folder {
     /// Also removes the folders that this leaves empty.
     fn remove(&self, file: &Path) -> io::Result<()> {
         std::fs::remove_file(file)?;
-        let folders = file
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| *folder != self.path);
-        folders
-            .map_while(|folder| std::fs::remove_dir(folder).ok())
-            .for_each(drop);
+        for folder in file.ancestors().skip(1) {
+            if folder == self.path || std::fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
         Ok(())
     }
 }
@@ -248,8 +240,6 @@ fn write_atomically(file: &Path, text: &str) -> io::Result<()> {
         .rand_bytes(TEMPORARY_LETTERS);
     let mut temporary = builder.tempfile_in(folder)?;
     temporary.write_all(text.as_bytes())?;
-    temporary
-        .persist(file)
-        .map(drop)
-        .map_err(|failure| failure.error)
+    temporary.persist(file)?;
+    Ok(())
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use super::header::header;
 use crate::api::keys::networking::SERVICE_TYPE;
 use crate::api::names;
+use crate::diff::cached_container;
 use crate::kube::{Key, Kind, Object};
 use crate::plan::Plan;
 use crate::report::objects;
@@ -88,23 +89,18 @@ fn source(root: &Key) -> String {
     }
 }
 
-/// What tells a child from the others of its kind that the Revision has.
+/// What distinguishes a child from the Revision's other children of the same kind.
 fn role(child: &Object, revision: &Object) -> String {
-    let containers = ["containers", "initContainers"]
-        .iter()
-        .flat_map(|list| revision.spec()[*list].items());
-    let mut container_names = containers.map(|container| container["name"].str());
     match child.key.kind {
-        Kind::Image => {
-            let cached = container_names
-                .find(|name| names::image_cache(revision.name(), name) == *child.name());
-            cached.unwrap_or(child.name()).to_owned()
-        }
+        Kind::Image => match cached_container(child, revision) {
+            Some(container) => container.to_string(),
+            None => child.name().to_string(),
+        },
         // The name of a Route's placeholder Service never has a dot, so these file names cannot clash with one.
-        Kind::Service | Kind::Endpoints => format!(
-            "revision.{}",
-            child.labels()[SERVICE_TYPE].str().to_lowercase()
-        ),
+        Kind::Service | Kind::Endpoints => {
+            let service_type = child.labels()[SERVICE_TYPE].str();
+            format!("revision.{}", service_type.to_lowercase())
+        }
         _ => String::new(),
     }
 }

@@ -6,19 +6,18 @@ mod layout;
 mod partial;
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
 
-use super::output::{Exit, Output};
-use super::planning::{BaseArgs, PlanArgs};
-use crate::diagnostic::{Code, Diagnostic, Severity, number_to_list};
-use crate::diff::Existing;
+use super::output::{Exit, Output, Stop};
+use super::planning::PlanArgs;
+use crate::diagnostic::{Code, Diagnostic, Severity, split_list};
+use crate::diff::{Action, Existing};
 use crate::input::{Checkout, path};
 use crate::plan::Plan;
 use crate::redact::Redacted;
-use crate::report::style::{ADDED, BOLD, CHANGED, Line, REMOVED};
-use crate::report::{Detail, count, text};
-use crate::workspace::{Comparison, IncompleteUnit, Plans, check_not_synced};
+use crate::report::style::{BOLD, Line};
+use crate::report::{Detail, count, marked, text};
+use crate::workspace::{IncompleteUnit, Plans, check_not_synced};
 use folder::{Edit, Folder};
 use layout::Files;
 
@@ -67,17 +66,22 @@ impl Args {
     }
 }
 
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
     // A branch can commit a symlink to anywhere. A folder that the user names with `--dir` is trusted.
     if args.dir.is_none() && args.folder().is_symlink() {
         let message =
             format!("{DEFAULT_FOLDER} is a symlink, and knplan does not write through symlinks");
         let help = "remove the symlink, or name its target with --dir";
-        return output.cannot_run(&[Diagnostic::error(Code::Unwritable, message).help(help)]);
+        let error = Diagnostic::error(Code::Unwritable, message).help(help);
+        return Err(error.into());
     }
-    let (plans, part) = match plan(args) {
-        Ok(planned) => planned,
-        Err(errors) => return output.cannot_run(&errors),
+    let partial = match &args.base {
+        Some(revision) => partial::plan(args, revision)?,
+        None => None,
+    };
+    let (plans, part) = match partial {
+        Some((plans, part)) => (plans, Some(part)),
+        None => (args.plan.run().plans()?, None),
     };
     let mut diagnostics = plans.diagnostics();
     // The empty output of a failed `kustomize build |` must not be mistaken for a repository with no Services.
@@ -87,35 +91,20 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             .find(|it| it.code == Code::EmptyInput)
     {
         empty.severity = Severity::Error;
-        return output.cannot_run(&diagnostics);
+        return Err(diagnostics.into());
     }
     output.eprint_diagnostics(&diagnostics);
     if plans.all.iter().any(Plan::has_errors) {
-        conclude(
-            "The snapshot is left as it is, since the plan has errors.",
-            output,
-        )?;
+        let summary = "The snapshot is left as it is, since the plan has errors.";
+        output.print_lines(&[Line::styled(BOLD, summary)])?;
         return Ok(Exit::Refused);
     }
     let wanted: Files = plans.all.iter().flat_map(layout::files).collect();
-    let part = part.map_or_else(|| Part::whole(args, &plans, &wanted), Ok);
-    match part {
-        Ok(part) => update(args, &plans, &wanted, &part, output),
-        Err(error) => output.cannot_run(&[error]),
-    }
-}
-
-/// Also returns the part of the folder to update, if only that part was planned.
-fn plan(args: &Args) -> Result<(Plans, Option<Part>), Vec<Diagnostic>> {
-    if let Some(revision) = &args.base
-        && let Some((plans, part)) = partial::plan(args, revision)?
-    {
-        return Ok((plans, Some(part)));
-    }
-    let plans = args
-        .plan
-        .plans(&BaseArgs::default(), Comparison::Optional)?;
-    Ok((plans, None))
+    let part = match part {
+        Some(part) => part,
+        None => Part::of(Folder::read(args.folder())?, args, &plans, &wanted),
+    };
+    update(args, &plans, &wanted, &part, output)
 }
 
 /// The part of the folder that a run is responsible for.
@@ -126,10 +115,6 @@ struct Part {
 }
 
 impl Part {
-    fn whole(args: &Args, plans: &Plans, wanted: &Files) -> Result<Self, Diagnostic> {
-        Ok(Self::of(Folder::read(args.folder())?, args, plans, wanted))
-    }
-
     fn of(mut folder: Folder, args: &Args, plans: &Plans, wanted: &Files) -> Self {
         folder.reclaim(wanted);
         if let Some(name) = &args.plan.env {
@@ -146,40 +131,29 @@ fn update(
     wanted: &Files,
     part: &Part,
     output: &mut Output,
-) -> io::Result<Exit> {
+) -> Result<Exit, Stop> {
     let Part { folder, unaffected } = part;
-    if let Err(error) = check_not_synced(plans, args.folder(), wanted.keys().chain(unaffected)) {
-        return output.cannot_run(&[error]);
-    }
+    check_not_synced(plans, args.folder(), wanted.keys().chain(unaffected))?;
     let mut edits = folder.edits(wanted);
     if let Some(error) = unbuilt_unit_error(&edits, &plans.incomplete) {
-        return output.cannot_run(&[error]);
+        return Err(error.into());
     }
-    edits.extend(
-        folder
-            .temporary_files
-            .iter()
-            .map(|temporary| Edit::Remove(temporary)),
-    );
+    edits.extend(folder.temporary_files.iter().map(|it| Edit::Remove(it)));
 
     let place = args.folder().display();
     let edited = count(edits.len(), "file");
     let summary = if edits.is_empty() {
-        let unstaged = match unstaged_files(args, wanted) {
-            Ok(unstaged) => unstaged,
-            Err(error) => return output.cannot_run(&[error]),
-        };
+        let unstaged = unstaged_files(args, wanted)?;
         if unstaged == 0 {
-            return up_to_date(args, wanted, unaffected, output);
+            output.print_lines(&[Line::of(up_to_date(args, wanted, unaffected))])?;
+            return Ok(Exit::Fine);
         }
         let files = count(unstaged, "file");
         format!(
             "The snapshot in {place} has {files} that git does not have. Review and `git add` the folder."
         )
     } else if !args.check {
-        if let Err(errors) = folder.apply(&edits) {
-            return output.cannot_run(&errors);
-        }
+        folder.apply(&edits)?;
         format!("Updated {edited} in {place}. Review and `git add` the folder.")
     } else if args.folder().exists() {
         output.print_lines(&differences(plans, folder))?;
@@ -188,38 +162,20 @@ fn update(
         format!("There is no snapshot in {place}. Run `knplan snapshot`.")
     };
     output.print_lines(&listing(args, &edits))?;
-    conclude(&summary, output)?;
-    if args.exit_zero {
-        return Ok(Exit::Fine);
-    }
-    Ok(Exit::Differences)
+    output.print_lines(&[Line::styled(BOLD, summary)])?;
+    Ok(Exit::Differences.with_exit_zero(args.exit_zero))
 }
 
-fn up_to_date(
-    args: &Args,
-    wanted: &Files,
-    unaffected: &BTreeSet<String>,
-    output: &mut Output,
-) -> io::Result<Exit> {
-    let summary = match wanted.len() {
-        files if !unaffected.is_empty() => format!(
-            "The snapshot in {} is up to date with this change, which affects {files} of its {}.",
-            args.folder().display(),
-            count(files + unaffected.len(), "file")
-        ),
+fn up_to_date(args: &Args, wanted: &Files, unaffected: &BTreeSet<String>) -> String {
+    let start = format!("The snapshot in {} is up to date", args.folder().display());
+    let all = count(wanted.len() + unaffected.len(), "file");
+    match wanted.len() {
+        affected if !unaffected.is_empty() => {
+            format!("{start} with this change, which affects {affected} of its {all}.")
+        }
         0 => "Found no Knative objects to snapshot.".into(),
-        files => format!(
-            "The snapshot in {} is up to date: {}.",
-            args.folder().display(),
-            count(files, "file")
-        ),
-    };
-    output.print_lines(&[Line::default().plain(summary)])?;
-    Ok(Exit::Fine)
-}
-
-fn conclude(summary: &str, output: &mut Output) -> io::Result<()> {
-    output.print_lines(&[Line::default().add(BOLD, summary)])
+        _ => format!("{start}: {all}."),
+    }
 }
 
 /// With `--env`, a run is responsible for that environment's files, and for those of the objects that it plans.
@@ -237,7 +193,7 @@ fn is_in_scope(path: &str, chosen: &str, plans: &Plans) -> bool {
         || units.any(|unit| !unit.sources.is_empty() && layout::belongs_to(path, Some(&unit.path)))
 }
 
-/// A file that seems to be stale may be for an object of a unit that could not be built.
+/// Refuses to remove a file that may belong to a kustomization or chart which could not be built.
 fn unbuilt_unit_error(edits: &[Edit], gaps: &[IncompleteUnit]) -> Option<Diagnostic> {
     for edit in edits {
         let Edit::Remove(path) = edit else { continue };
@@ -293,24 +249,19 @@ fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
 }
 
 fn listing(args: &Args, edits: &[Edit]) -> Vec<Line> {
+    let (listed, rest) = split_list(edits, MOST_FILES_SHOWN);
     let mut lines = Vec::new();
-    let most = number_to_list(edits.len(), MOST_FILES_SHOWN);
-    for edit in edits.iter().take(most) {
-        let (style, mark) = match edit {
-            Edit::Add(..) => (ADDED, "+ "),
-            Edit::Change(..) => (CHANGED, "~ "),
-            Edit::Remove(_) => (REMOVED, "- "),
+    for edit in listed {
+        let action = match edit {
+            Edit::Add(..) => Action::Add,
+            Edit::Change(..) => Action::Change,
+            Edit::Remove(_) => Action::Delete,
         };
         let file = args.folder().join(edit.path());
-        lines.push(
-            Line::default()
-                .add(style, mark)
-                .plain(file.display().to_string()),
-        );
+        lines.push(marked(action, file.display().to_string()));
     }
-    if edits.len() > most {
-        let others = edits.len() - most;
-        lines.push(Line::indented(2).plain(format!("and {others} more")));
+    if !rest.is_empty() {
+        lines.push(Line::indented(2).plain(format!("and {} more", rest.len())));
     }
     lines
 }

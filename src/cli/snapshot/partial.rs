@@ -15,7 +15,7 @@ use crate::workspace::{AffectedPart, Base, Plans, Since};
 /// The plans of what has changed since a revision, and their part of the folder. None if a full run is needed.
 pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>, Vec<Diagnostic>> {
     let head = args.plan.tree(None);
-    let base = Base::find(&head, revision).map_err(|error| vec![error])?;
+    let base = Base::find(&head, revision)?;
     let commit = &base.tree;
     let place = head.resolve("", &head.checkout.path_of(args.folder())).path;
     // A pipe could not be read again for a full run.
@@ -33,7 +33,10 @@ pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>,
         commit,
         edited: &|environment| edited.get(&layout::prefix(environment)).cloned(),
     };
-    let plans = args.plan.plans_since(head, &since)?;
+    let mut run = args.plan.run();
+    run.tree = head;
+    run.since = Some(&since);
+    let plans = run.plans()?;
     let wanted: Files = plans.all.iter().flat_map(layout::files).collect();
     let mut part = Part::of(folder, args, &plans, &wanted);
     let Some(unaffected) = unaffected(&plans, &wanted, &part.folder) else {
@@ -69,8 +72,10 @@ fn edited_namespaces(
 fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet<String>> {
     let mut environments: BTreeMap<String, &AffectedPart> = BTreeMap::new();
     for (name, part) in &plans.affected {
-        let duplicate = environments.insert(layout::prefix(name.as_deref()), part);
-        duplicate.is_none().then_some(())?;
+        let prefix = layout::prefix(name.as_deref());
+        if environments.insert(prefix, part).is_some() {
+            return None;
+        }
     }
     // An unknown environment comes from an older layout, or from conflicts that only a full run finds. The placeholder
     // for a secret value depends on the Secrets of every unit.

@@ -5,17 +5,14 @@ mod schedule;
 mod stream;
 mod wait;
 
-use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::output::{Exit, Format, FormatArgs, Output};
-use crate::diagnostic::Diagnostic;
+use super::output::{Exit, Format, FormatArgs, Output, Stop};
 use crate::kube::duration;
-use crate::report::{json, status, status_json};
+use crate::report::{json, status};
 use crate::settings::Release;
 use crate::status::{ClusterStatus, DEFAULT_CLASS, Dump, State, StatusOptions};
-use wait::Evaluation;
 
 const HELP: &str = "\
 Examples:
@@ -40,7 +37,7 @@ pub(super) struct Args {
     files: Vec<PathBuf>,
 
     #[command(flatten)]
-    output: FormatArgs,
+    output: FormatArgs<Format>,
 
     /// Read files again, and follow pipes, until all has landed or something has failed
     #[arg(long)]
@@ -70,45 +67,29 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a length of time with its unit, such as 90s or 5m")
 }
 
-pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
     let files = without_repeats(&args.files);
     let options = StatusOptions {
         class: &args.class,
         release: args.knative,
     };
-    let evaluated = if args.wait {
-        wait::until_decided(&files, options, args.timeout)
+    let (cluster_status, note) = if args.wait {
+        wait::until_decided(&files, options, args.timeout)?
     } else {
-        evaluate_once(&files, options)
+        let dump = Dump::new(objects::read_files(&files)?)?;
+        (ClusterStatus::of(&dump, options), None)
     };
-    let Evaluation {
-        cluster_status,
-        mut notes,
-    } = match evaluated {
-        Ok(evaluated) => evaluated,
-        Err(errors) => return output.cannot_run(&errors),
-    };
+    let mut notes = Vec::from_iter(note);
     notes.extend(cluster_status.missing_kind_warnings());
     output.eprint_diagnostics(&notes);
     match args.output.format {
         Format::Text => output.print_lines(&status::lines(&cluster_status))?,
-        Format::Json => json::write(
-            &status_json::cluster_status(&cluster_status, &notes),
-            output,
-        )?,
+        Format::Json => json::write(&json::status(&cluster_status, &notes), output)?,
     }
     Ok(match cluster_status.state() {
         State::Failed => Exit::Refused,
         State::Pending if !args.exit_zero => Exit::Differences,
         State::Pending | State::Landed | State::Skipped => Exit::Fine,
-    })
-}
-
-fn evaluate_once(files: &[PathBuf], options: StatusOptions) -> Result<Evaluation, Vec<Diagnostic>> {
-    let dump = Dump::new(objects::read_files(files)?)?;
-    Ok(Evaluation {
-        cluster_status: ClusterStatus::of(&dump, options),
-        notes: Vec::new(),
     })
 }
 

@@ -31,7 +31,7 @@ pub(super) fn read_files(files: &[PathBuf]) -> Objects {
 }
 
 fn read_file(file: &Path) -> Objects {
-    read_text(&read_source(file, &file.display().to_string()).map_err(|error| vec![error])?)
+    read_text(&read_source(file, &file.display().to_string())?)
 }
 
 pub(super) fn read_text(source: &Arc<Source>) -> Objects {
@@ -51,15 +51,10 @@ pub(super) fn empty(name: &str) -> Diagnostic {
 
 fn bodies(mut input: Input) -> Objects {
     input.diagnostics.retain(Diagnostic::is_error);
-    if input.diagnostics.is_empty() {
-        Ok(input
-            .manifests
-            .into_iter()
-            .map(|manifest| manifest.body)
-            .collect())
-    } else {
-        Err(input.diagnostics)
+    if !input.diagnostics.is_empty() {
+        return Err(input.diagnostics);
     }
+    Ok(input.manifests.into_iter().map(|it| it.body).collect())
 }
 
 /// None if the file has no watch events.

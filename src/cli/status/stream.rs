@@ -35,7 +35,7 @@ pub(super) struct StreamState {
 }
 
 impl StreamState {
-    /// It has sent something that cannot be parsed yet, and that may be a failure.
+    /// Whether the stream has sent bytes but no whole document yet. What it is sending may be a failure.
     pub(crate) fn is_unread(&self) -> bool {
         self.has_begun && self.last_received.is_none()
     }
@@ -44,7 +44,7 @@ impl StreamState {
 #[derive(Clone)]
 pub(super) struct Stream {
     pub name: String,
-    stream_state: Arc<Mutex<StreamState>>,
+    state: Arc<Mutex<StreamState>>,
 }
 
 impl Stream {
@@ -56,20 +56,18 @@ impl Stream {
         };
         let stream = Self {
             name,
-            stream_state: Arc::default(),
+            state: Arc::default(),
         };
         let reader = stream.clone();
         std::thread::spawn(move || {
             let end = reader.read(&path);
-            reader.stream_state().end = Some(end);
+            reader.state().end = Some(end);
         });
         stream
     }
 
-    pub(crate) fn stream_state(&self) -> MutexGuard<'_, StreamState> {
-        self.stream_state
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn state(&self) -> MutexGuard<'_, StreamState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn read(&self, path: &Path) -> Result<(), Vec<Diagnostic>> {
@@ -81,7 +79,7 @@ impl Stream {
         };
         let mut input = BufReader::with_capacity(1 << 16, opened);
         let first = input.fill_buf().map_err(unreadable)?.first().copied();
-        self.stream_state().has_begun = true;
+        self.state().has_begun = true;
         if first.is_some_and(|byte| byte != b'{' && !byte.is_ascii_whitespace()) {
             return self.read_to_end(input);
         }
@@ -95,12 +93,9 @@ impl Stream {
                 serde_json::Deserializer::from_reader((&mut input).take(LARGEST_DOCUMENT));
             let document =
                 Value::deserialize(&mut json).map_err(|error| vec![self.invalid(&error)])?;
-            let mut stream_state = self.stream_state();
-            stream_state
-                .watched
-                .take(&document, &self.name)
-                .map_err(|error| vec![error])?;
-            stream_state.last_received = Some(Instant::now());
+            let mut state = self.state();
+            state.watched.take(&document, &self.name)?;
+            state.last_received = Some(Instant::now());
         }
         if is_first {
             Err(vec![empty(&self.name)])
@@ -125,9 +120,9 @@ impl Stream {
         let not_text =
             |place| vec![Diagnostic::error(Code::Syntax, "this is not UTF-8 text").at(place)];
         let objects = read_text(&Source::decode(&self.name, bytes).map_err(not_text)?)?;
-        let mut stream_state = self.stream_state();
-        stream_state.watched.take_list(&objects);
-        stream_state.last_received = Some(Instant::now());
+        let mut state = self.state();
+        state.watched.take_list(&objects);
+        state.last_received = Some(Instant::now());
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! `status --wait`: evaluates files and streams repeatedly, until there is an answer or the time is up.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::objects;
 use super::schedule::{FIRST_PAUSE, LONGEST_PAUSE, poll};
 use super::stream::{Stream, is_stream};
+use crate::cli::output::{CLEAR_LINE, can_show_progress};
 use crate::diagnostic::{Code, Diagnostic, escape_invisible};
 use crate::kube::duration;
 use crate::report::status;
@@ -21,11 +22,8 @@ const LONGEST_LISTING: Duration = Duration::from_secs(5);
 
 const WATCH_MUST_BE_JSON: &str = "a watch must be JSON, as from `kubectl get --watch -o json`";
 
-pub(super) struct Evaluation {
-    pub cluster_status: ClusterStatus,
-    /// Notes on how the wait ended, such as that the time ran out.
-    pub notes: Vec<Diagnostic>,
-}
+/// The last status, and a note on how the wait ended, such as that the time ran out.
+type Evaluation = (ClusterStatus, Option<Diagnostic>);
 
 pub(super) fn until_decided(
     paths: &[PathBuf],
@@ -104,16 +102,16 @@ impl Wait<'_> {
         let mut are_listed = true;
         let mut has_updates = false;
         for stream in &self.streams {
-            let stream_state = stream.stream_state();
-            if let Some(Err(errors)) = &stream_state.end {
+            let state = stream.state();
+            if let Some(Err(errors)) = &state.end {
                 return Break(Ending::Error(errors.clone()));
             }
-            have_ended &= stream_state.end.is_some();
-            are_listed &= stream_state.end.is_some()
-                || stream_state
+            have_ended &= state.end.is_some();
+            are_listed &= state.end.is_some()
+                || state
                     .last_received
                     .is_some_and(|last_received| last_received.elapsed() >= QUIET_PERIOD);
-            has_updates |= stream_state.last_received >= self.evaluated;
+            has_updates |= state.last_received >= self.evaluated;
         }
         let is_last = now - self.start >= self.timeout();
         let is_whole = are_listed || is_last || now - self.start >= LONGEST_LISTING;
@@ -137,10 +135,7 @@ impl Wait<'_> {
     }
 
     fn refresh(&mut self, now: Instant) -> ControlFlow<Ending> {
-        let is_partial = self
-            .streams
-            .iter()
-            .any(|stream| stream.stream_state().is_unread());
+        let is_partial = self.streams.iter().any(|stream| stream.state().is_unread());
         match self.read() {
             Ok(dump) => {
                 self.cluster_status = ClusterStatus::of(&dump, self.options);
@@ -161,7 +156,7 @@ impl Wait<'_> {
     fn read(&self) -> Result<Dump, Vec<Diagnostic>> {
         let mut found = objects::read_files(&self.files)?;
         for stream in &self.streams {
-            found.extend(stream.stream_state().watched.objects());
+            found.extend(stream.state().watched.objects());
         }
         Dump::new(found)
     }
@@ -216,10 +211,7 @@ impl Wait<'_> {
                     .help("to follow the cluster, use `kubectl get --watch -o json`"),
             ),
         };
-        Ok(Evaluation {
-            cluster_status: self.cluster_status,
-            notes: Vec::from_iter(note),
-        })
+        Ok((self.cluster_status, note))
     }
 
     fn time_is_up(&self) -> Diagnostic {
@@ -241,7 +233,7 @@ impl Wait<'_> {
 
     fn silent_stream(&self) -> Option<&Stream> {
         let mut streams = self.streams.iter();
-        streams.find(|stream| stream.stream_state().last_received.is_none())
+        streams.find(|stream| stream.state().last_received.is_none())
     }
 }
 
@@ -258,12 +250,9 @@ struct ProgressLine {
 }
 
 impl ProgressLine {
-    const ERASE: &str = "\r\x1b[K";
-
     fn new() -> Self {
-        let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
         Self {
-            is_terminal: io::stderr().is_terminal() && !is_dumb,
+            is_terminal: can_show_progress(),
             shown: None,
         }
     }
@@ -277,15 +266,14 @@ impl ProgressLine {
 
     fn show(&mut self, text: &str) {
         // Wrapping is off meanwhile, since only the last row of a wrapped line could be erased.
-        let _ = io::stderr().write_all(
-            format!("{}\x1b[?7l{}\x1b[?7h", Self::ERASE, escape_invisible(text)).as_bytes(),
-        );
+        let line = format!("{CLEAR_LINE}\x1b[?7l{}\x1b[?7h", escape_invisible(text));
+        let _ = io::stderr().write_all(line.as_bytes());
         self.shown = Some(Instant::now());
     }
 
     fn clear(&self) {
         if self.shown.is_some() {
-            let _ = io::stderr().write_all(Self::ERASE.as_bytes());
+            let _ = io::stderr().write_all(CLEAR_LINE.as_bytes());
         }
     }
 }

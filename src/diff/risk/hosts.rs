@@ -10,7 +10,7 @@ use crate::kube::{Key, Kind, Object};
 use crate::plan::Plan;
 use crate::value::Text;
 
-/// For each Service, Route or DomainMapping, the hosts that can be named.
+/// The hosts that each Service, Route or DomainMapping exposes or loses. A list is empty if the domain is not known.
 #[derive(Default)]
 pub(super) struct HostChanges<'a> {
     pub exposed: BTreeMap<&'a Key, Vec<Text>>,

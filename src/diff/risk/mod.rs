@@ -85,15 +85,22 @@ pub(crate) struct Risk {
 }
 
 impl Risk {
-    pub(crate) fn not_planned(file: &str) -> Self {
+    fn new(kind: RiskKind) -> Self {
         Self {
-            kind: RiskKind::NotPlanned,
+            kind,
             environment: None,
             object: None,
-            file: Some(file.to_owned()),
+            file: None,
             details: Vec::new(),
             is_blocking: false,
             is_hidden_by_options: false,
+        }
+    }
+
+    pub(super) fn not_planned(file: &str) -> Self {
+        Self {
+            file: Some(file.to_owned()),
+            ..Self::new(RiskKind::NotPlanned)
         }
     }
 }
@@ -106,13 +113,10 @@ pub(super) fn risks(plan: &Plan, sections: &[Section]) -> Vec<Risk> {
     }
     let mut add = |kind, object: &Key, details| {
         risks.push(Risk {
-            kind,
             environment: plan.environment.clone(),
             object: Some(object.clone()),
-            file: None,
             details,
-            is_blocking: false,
-            is_hidden_by_options: false,
+            ..Risk::new(kind)
         });
     };
     let hosts = hosts::changes(plan);
@@ -129,11 +133,11 @@ pub(super) fn risks(plan: &Plan, sections: &[Section]) -> Vec<Risk> {
             add(RiskKind::Traffic, root, Vec::new());
         }
     }
-    for section in sections.iter().filter(|it| !it.restarted().is_empty()) {
+    for section in sections.iter().filter(|it| !it.restarted.is_empty()) {
         add(
             RiskKind::Restart,
             &section.source,
-            section.restarted().to_vec(),
+            section.restarted.clone(),
         );
     }
     risks

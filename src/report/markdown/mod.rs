@@ -9,7 +9,7 @@ use super::style::{Line, render};
 use super::words::count;
 use super::{cost, diagnostics, gate, headline, layout, summary};
 use crate::diagnostic::{
-    DiagnosticGroup, group_by_line, merge_across_objects, number_to_list, some_of,
+    DiagnosticGroup, group_by_line, merge_across_objects, some_of, split_list,
 };
 use crate::diff::{Block, Outcome};
 use crate::redact::Redacted;
@@ -64,11 +64,10 @@ pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: us
         add_errors(&mut page, &errors, reserved);
     }
     let important = blocks.iter().filter(|it| it.has_risk() || it.is_settings());
-    let most = number_to_list(cells.len(), MOST_ROWS.max(important.count()));
-    let [rows, rest] = [&cells[..most], &cells[most..]].map(|it| table::rows(HEAD, it));
-    page.add_list(&rows, "table row", page.room() / 4);
+    let (shown, rest) = split_list(&cells, MOST_ROWS.max(important.count()));
+    page.add_list(&table::rows(HEAD, shown), "table row", page.room() / 4);
     page.add_list(&table::rows(cost::HEAD, &totals), "total", page.room() / 4);
-    page.add_folded(&rest, "table row", page.room() / 4);
+    page.add_folded(&table::rows(HEAD, rest), "table row", page.room() / 4);
     page.add_list(&notes, "diagnostic", page.room() / 4);
     page.add_list(&details, "detail section", 0);
     page.finish()
@@ -76,7 +75,7 @@ pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: us
 
 /// "**2 errors** in `shop/cart`, `shop/till`".
 fn error_heading(errors: &[DiagnosticGroup]) -> String {
-    let number = count(errors.iter().map(DiagnosticGroup::number).sum(), "error");
+    let number = count(DiagnosticGroup::total(errors), "error");
     let mut names = Vec::new();
     let others = errors.iter().flat_map(|error| &error.elsewhere);
     for error in errors.iter().chain(others) {
@@ -125,7 +124,9 @@ fn folded(block: &Block, detail: Detail) -> Option<Part> {
         Detail::Fields => table::overflow(block),
         Detail::Full => layout::lines(block, detail),
     };
-    lines.first()?;
+    if lines.is_empty() {
+        return None;
+    }
     let mut name = match block.is_settings() {
         true => "Settings".into(),
         false => some_of(&layout::titles(block), 1),

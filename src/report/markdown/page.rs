@@ -11,7 +11,7 @@ const ROOM_FOR_NOTICE: usize = 160;
 pub(super) struct Part {
     /// It ends with a line break.
     pub text: String,
-    /// How many things it stands for.
+    /// How many items to count if it is cut.
     pub number: usize,
 }
 

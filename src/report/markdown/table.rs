@@ -1,7 +1,7 @@
 //! The table of a comment: a row for each block, with what changes and what follows from it.
 
 use super::page::{Part, clipped};
-use crate::diagnostic::number_to_list;
+use crate::diagnostic::{number_to_list, split_list};
 use crate::diff::{Action, Block};
 use crate::report::consequences;
 use crate::report::detail::Detail;
@@ -15,7 +15,7 @@ use crate::report::{impact, layout, settings};
 const MOST_EDITS: usize = 6;
 const LONGEST_LABEL: usize = 200;
 
-/// The first row has the table's head, so that a table with no rows leaves nothing. An empty column is left out.
+/// The header is part of the first row, so that it is not printed if no row fits. An empty column is left out.
 pub(super) fn rows<const N: usize>(head: [&str; N], cells: &[[String; N]]) -> Vec<Part> {
     let is_used = |column: &usize| cells.iter().any(|row| !row[*column].is_empty());
     let used: Vec<usize> = (0..N).filter(is_used).collect();
@@ -37,7 +37,7 @@ pub(super) fn rows<const N: usize>(head: [&str; N], cells: &[[String; N]]) -> Ve
 /// The three cells of a row: the objects, the edits, and the effects.
 pub(super) fn cells(block: &Block, detail: Detail) -> [String; 3] {
     let edits = edits(block);
-    let (listed, rest) = edits.split_at(number_to_list(edits.len(), MOST_EDITS));
+    let (listed, rest) = split_list(&edits, MOST_EDITS);
     let mut changes = Vec::from_iter(listed.iter().map(edit));
     if !rest.is_empty() {
         changes.push(format!("and {} more", rest.len()));

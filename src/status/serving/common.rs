@@ -20,7 +20,7 @@ pub(super) fn begin<S: Planned>(
     undecided: &[&'static str],
 ) -> Verdict {
     let key = object.key();
-    let mut verdict = Verdict::new(dump, (&key).into());
+    let mut verdict = Verdict::new(dump, Id::from(&key));
     if let Some(owner) = dump.controller_of(&key)
         && Some(owner.kind) == parent_kind(key.kind)
     {
@@ -46,7 +46,7 @@ pub(super) fn has_child(
     verdict: &mut Verdict,
 ) -> bool {
     if let Some(foreign) = foreign(dump, owner, child) {
-        mark_not_owned(foreign, condition, verdict);
+        mark_not_owned(NOT_OWNED, foreign, condition, verdict);
         false
     } else if dump.cluster.get(child).is_none() {
         mark_absent(dump, child, condition, verdict);
@@ -63,11 +63,7 @@ pub(super) fn foreign<'a>(dump: &'a Dump, owner: &Key, child: &Key) -> Option<&'
     (!child.is_controlled_by(owner)).then_some(child)
 }
 
-pub(super) fn mark_not_owned(child: &Object, condition: &'static str, verdict: &mut Verdict) {
-    mark_not_owned_as(NOT_OWNED, child, condition, verdict);
-}
-
-pub(super) fn mark_not_owned_as(
+pub(super) fn mark_not_owned(
     reason: &str,
     child: &Object,
     condition: &'static str,

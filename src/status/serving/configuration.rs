@@ -1,7 +1,7 @@
 //! The verdict on a Configuration.
 
 use super::common::{
-    Verdicts, begin, foreign, generation_not_observed, mark_absent, mark_not_owned_as, state_of,
+    Verdicts, begin, foreign, generation_not_observed, mark_absent, mark_not_owned, state_of,
     stored_failure,
 };
 use crate::api::conditions::{Condition, READY};
@@ -13,6 +13,7 @@ use crate::readiness::configuration::{self as rules, REVISION_FAILED, is_current
 use crate::readiness::service::OUT_OF_DATE;
 use crate::readiness::words::because;
 use crate::status::dump::Dump;
+use crate::status::id::Id;
 use crate::status::verdict::{State, Verdict};
 
 pub(super) fn evaluate(dump: &Dump, configuration: &Configuration, verdicts: &Verdicts) -> Verdict {
@@ -23,10 +24,10 @@ pub(super) fn evaluate(dump: &Dump, configuration: &Configuration, verdicts: &Ve
         let message = generation_not_observed(configuration);
         verdict.mark(READY, Condition::unknown(OUT_OF_DATE, &message));
     } else if let Some(taken) = foreign(dump, &configuration.key(), &key) {
-        mark_not_owned_as(REVISION_FAILED, taken, READY, &mut verdict);
+        mark_not_owned(REVISION_FAILED, taken, READY, &mut verdict);
     } else if let Some(refusal) = refusal(configuration) {
         verdict.mark(READY, refusal);
-    } else if let Some(of_revision) = verdicts.get(&(&key).into()) {
+    } else if let Some(of_revision) = verdicts.get(&Id::from(&key)) {
         follow(&key, of_revision, &mut verdict);
     } else {
         mark_absent(dump, &key, READY, &mut verdict);
@@ -68,12 +69,14 @@ pub(super) fn latest_ready(
     Some(configuration.metadata.sibling(Kind::Revision, last))
 }
 
-/// A Revision that was refused, or whose name has another spec, is known only from what the controller stored.
+/// A Revision that was refused, or whose name has another spec, is known only from what the controller stored. Only
+/// Knative's message tells this from a Revision that was created and then failed: both have the same reason.
 fn refusal(configuration: &Configuration) -> Option<Condition<'_>> {
     stored_failure(configuration, READY)
         .filter(|stored| stored.message.starts_with("Revision creation failed"))
 }
 
+/// Takes the Configuration's `Ready` from the verdict on its newest Revision.
 fn follow(revision: &Key, of_revision: &Verdict, verdict: &mut Verdict) {
     verdict.is_root_cause = false;
     let say = |state: &str| because(format!("the {revision} {state}"), &of_revision.summary);

@@ -14,6 +14,7 @@ mod superseded;
 mod traffic;
 
 use super::dump::Dump;
+use super::id::Id;
 use crate::kube::Kind;
 use crate::settings::Release;
 use common::Verdicts;
@@ -33,7 +34,7 @@ pub(super) fn evaluate_all(dump: &Dump, release: Option<&'static Release>) -> Ve
         verdicts.insert(id.clone(), verdict);
         for (name, share) in traffic::by_revision(dump, object) {
             let revision = object.metadata.sibling(Kind::Revision, name);
-            if let Some(verdict) = verdicts.get_mut(&(&revision).into()) {
+            if let Some(verdict) = verdicts.get_mut(&Id::from(&revision)) {
                 verdict.traffic.push(share);
             }
         }

@@ -7,7 +7,8 @@ use super::common::{
 use super::network::{observe_certificates, observe_ingress};
 use super::{configuration, traffic};
 use crate::api::conditions::{
-    ALL_TRAFFIC_ASSIGNED, CERTIFICATE_PROVISIONED, Condition, INGRESS_READY, ROLLOUT_IN_PROGRESS,
+    ALL_TRAFFIC_ASSIGNED, CERTIFICATE_PROVISIONED, Condition, INGRESS_READY, NOT_OWNED,
+    ROLLOUT_IN_PROGRESS,
 };
 use crate::api::keys;
 use crate::api::serving::{Route, TrafficTarget};
@@ -24,7 +25,7 @@ const MAX_DASHES: usize = 63;
 /// A target that cannot get traffic.
 struct Blocked {
     key: Key,
-    /// None if the dump lacks the object, and nothing shows that the cluster will go on lacking it.
+    /// None if the object is not in the dump, and may still be created.
     obstacle: Option<Obstacle>,
     /// The target follows a Configuration, whose next Revision is still starting.
     is_being_replaced: bool,
@@ -39,7 +40,7 @@ impl Blocked {
         }
     }
 
-    /// For an object with a verdict of its own, which says why.
+    /// A target that exists and is not ready. Its own verdict says why.
     fn unready(key: Key, verdicts: &Verdicts) -> Self {
         let has_failed = state_of(verdicts, &key) == Some(State::Failed);
         Self::new(key, Some(Obstacle::of_unready(has_failed)))
@@ -172,13 +173,11 @@ fn absent(dump: &Dump, route: &Route, key: Key) -> Blocked {
         _ => served.revision_name == key.name,
     });
     let is_evident = route.is_observed() && dump.has_kind(key.kind, &key.namespace) && !is_served;
+    // Knative gives a target that has failed the same reason, so only its message tells the two apart.
     let is_confirmed = stored_failure(route, ALL_TRAFFIC_ASSIGNED)
         .is_some_and(|stored| stored.message.contains("not found"));
-    if (is_evident || is_confirmed) && !is_about_to_be_created(dump, route, &key) {
-        Blocked::new(key, Some(Obstacle::Missing))
-    } else {
-        Blocked::new(key, None)
-    }
+    let is_missing = (is_evident || is_confirmed) && !is_about_to_be_created(dump, route, &key);
+    Blocked::new(key, is_missing.then_some(Obstacle::Missing))
 }
 
 fn is_about_to_be_created(dump: &Dump, route: &Route, key: &Key) -> bool {
@@ -222,7 +221,7 @@ fn mark_blocked(dump: &Dump, blocked: &Blocked, verdict: &mut Verdict) {
 
 fn observe_network(dump: &Dump, route: &Route, target_revisions: &[Key], verdict: &mut Verdict) {
     if let Some(taken) = foreign_placeholder(dump, route) {
-        mark_not_owned(taken, INGRESS_READY, verdict);
+        mark_not_owned(NOT_OWNED, taken, INGRESS_READY, verdict);
         return;
     }
     observe_certificates(dump, route, route.status.url.as_deref(), verdict);

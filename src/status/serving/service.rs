@@ -6,6 +6,7 @@ use crate::api::serving::Service;
 use crate::kube::Kind;
 use crate::readiness::service::{OUT_OF_DATE, TRAFFIC_NOT_MIGRATED, has_merged_targets};
 use crate::status::dump::Dump;
+use crate::status::id::Id;
 use crate::status::verdict::{State, Verdict};
 
 /// What lies below a Configuration and a Route, for a dump that has nothing but Services.
@@ -65,7 +66,7 @@ fn observe_parts(
         if !has_child(dump, &service.key(), &key, condition, verdict) {
             return None;
         }
-        let part = verdicts.get(&(&key).into())?;
+        let part = verdicts.get(&Id::from(&key))?;
         verdict.mark(condition, part.ready());
         Some(part.state)
     };

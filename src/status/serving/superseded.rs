@@ -8,6 +8,7 @@ use crate::api::keys::{self, routing_state};
 use crate::api::serving::{Revision, TrafficTarget};
 use crate::kube::{Key, Kind};
 use crate::status::dump::Dump;
+use crate::status::id::Id;
 
 /// Excludes the objects that belong to an earlier spec from the overall result.
 pub(super) fn exclude_superseded(dump: &Dump, verdicts: &mut Verdicts) {
@@ -26,14 +27,14 @@ pub(super) fn exclude_superseded(dump: &Dump, verdicts: &mut Verdicts) {
     }
 }
 
-/// Whether something above the object has a spec that its controller has not seen.
+/// Whether one of the object's owners has a spec that its controller has not seen.
 fn is_of_an_older_spec(dump: &Dump, key: &Key, verdicts: &Verdicts) -> bool {
     let Some(object) = dump.cluster.get(key) else {
         return false;
     };
     let owners = dump.cluster.lineage(object).skip(1);
     owners
-        .filter_map(|owner| verdicts.get(&(&owner.key).into()))
+        .filter_map(|owner| verdicts.get(&Id::from(&owner.key)))
         .any(|verdict| verdict.is_outdated)
 }
 

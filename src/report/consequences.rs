@@ -19,7 +19,7 @@ pub(super) fn revision(block: &Block) -> Option<Line> {
         Trigger::Created => return None,
         Trigger::Template => "",
         Trigger::Recreated => ", because its owner is deleted and made again",
-        Trigger::Missing => ", because the cluster has none of the current template",
+        Trigger::Missing => ", because the cluster has no Revision of the current template",
     };
     let mut line = Line::emphasized(LABEL, "new revision");
     let mut all = block.sections().flat_map(|it| &it.new_revisions);
@@ -72,7 +72,7 @@ fn target(target: &Target) -> Line {
     }
     line = line.add(BOLD, &target.after);
     if target.becomes_public {
-        line = alarm(line, "becomes public", ": it is cluster-local");
+        line = alarm(line, "becomes public", ", although it is cluster-local");
     }
     line
 }
@@ -118,6 +118,7 @@ pub(super) fn traffic(member: &Member) -> Vec<Line> {
 fn split(shift: &Traffic, unnamed: Option<&NewRevision>) -> Line {
     let mut line = Line::default();
     if !shift.host.is_empty() {
+        line = line.emphasize(DIM, "tag host ");
         line = line.add(DIM, &shift.host).emphasize(DIM, ": ");
     }
     let new = unnamed.and_then(|new| shift.after.iter().find(|it| it.revision_name == new.name));
@@ -132,15 +133,15 @@ fn split(shift: &Traffic, unnamed: Option<&NewRevision>) -> Line {
     if let Some(pace) = &shift.rollout {
         line = line.say(",");
         if shift.before.is_empty() && new.is_none() {
-            line = line.say(" from ").plain(&pace.from);
+            line = line.say(" moving from ").plain(&pace.from);
         }
         let (step, duration) = (pace.step_percent, span(pace.seconds));
         line = line.say(format!(" in steps of {step}% over {duration}"));
     }
     if !shift.unknown.is_empty() {
-        line = line.emphasize(CHANGED, "  (what ");
+        line = line.emphasize(CHANGED, "  (the template of ");
         line = line.names(CHANGED, &shift.unknown, MOST_NAMES);
-        line = line.emphasize(CHANGED, " runs is unknown)");
+        line = line.emphasize(CHANGED, " is unknown)");
     }
     line
 }

@@ -6,8 +6,8 @@ use crate::diff::{Block, MinPods, Outcome, Total};
 
 /// The header of the totals. With a base, unaffected units are not built, so a total says how many Services it covers.
 pub(super) const HEAD: [&str; 6] = [
-    "Minimum in",
-    "Services planned",
+    "Totals at minimum scale",
+    "Services counted",
     "Pods",
     "CPU",
     "Memory",
@@ -98,7 +98,9 @@ pub(super) fn totals(outcome: &Outcome) -> Vec<[Line; 6]> {
     let row = |(Total { services, minimum }, names): (&Total, Vec<&str>)| {
         let place = match names.len() {
             number if number == 0 || changed == 0 => words("the cluster"),
-            number @ 3.. if number == changed => words(format!("each of the {number}")),
+            number @ 3.. if number == changed => {
+                words(format!("each of the {number} environments"))
+            }
             1 => Line::styled(BOLD, names[0]),
             number => words("each of ").names(BOLD, &names, number),
         };

@@ -39,7 +39,7 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     line = line.join(clauses(&events, sources, environments.len()));
     line = line.say(".");
     let pods = MinPods::sum(outcome.sections().flat_map(|it| &it.min_pods));
-    let cost = cost::difference(&pods).map(|it| format!("Minimum in total: {it}."));
+    let cost = cost::difference(&pods).map(|it| format!("At minimum scale: {it}."));
     for sentence in cost.into_iter().chain(changed_unplanned(outcome)) {
         line = line.say(format!(" {sentence}"));
     }
@@ -50,7 +50,7 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     lines
 }
 
-/// "3 Services change in prod, with config-network external-domain-tls", and the number of those Knative objects.
+/// "3 Services change in prod, along with 2 settings", and the number of those Knative objects.
 fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
     let mut all = Impact::default();
     let mut settings = BTreeMap::new();
@@ -71,14 +71,26 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
         let place = in_environments(environments, MOST_NAMES);
         line = line.say(" ").join(place);
     }
-    let lead = if sources.is_empty() { ": " } else { ", with " };
+    let lead = if sources.is_empty() {
+        ": "
+    } else {
+        ", along with "
+    };
     let settings = Vec::from_iter(settings.into_values());
     line = match (settings.iter().find(|it| it.is_release()), &settings[..]) {
         (Some(release), _) => {
             let releases = show("", &release.before, &release.after, Detail::Fields);
             line.say(lead).say("Knative ").join(releases.beside)
         }
-        (None, [only]) => line.say(lead).join(settings::row(only).label),
+        (None, [only]) => {
+            let noun = if sources.is_empty() {
+                ""
+            } else {
+                "the setting "
+            };
+            line = line.say(lead).say(noun).plain(&only.key);
+            line.say(" in ").plain(&only.config_map)
+        }
         (None, all) if all.is_empty() || sources.is_empty() => line,
         (None, all) => line.say(lead).say(count(all.len(), "setting")),
     };

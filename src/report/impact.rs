@@ -139,7 +139,7 @@ fn take_variables(groups: &mut BTreeMap<(Kind, String), Group>) -> Vec<Line> {
     lines
 }
 
-fn field_lines(mut label: Line, fields: &[(&Key, &FieldChange)]) -> Vec<Line> {
+fn field_lines(label: Line, fields: &[(&Key, &FieldChange)]) -> Vec<Line> {
     let Some(first @ (_, field)) = fields.first() else {
         return vec![label];
     };
@@ -148,16 +148,21 @@ fn field_lines(mut label: Line, fields: &[(&Key, &FieldChange)]) -> Vec<Line> {
     };
     let general = in_general(first);
     let mut values = [&field.before, &field.after];
-    if fields.iter().any(|other| in_general(other) != general) {
-        label = label.add(DIM, ", for example");
-    } else if fields
-        .iter()
-        .any(|(_, it)| [&it.before, &it.after] != values)
+    let is_example = fields.iter().any(|other| in_general(other) != general);
+    if !is_example
+        && fields
+            .iter()
+            .any(|(_, it)| [&it.before, &it.after] != values)
     {
         values = general.each_ref();
     }
     let row = Row::new(label, values[0], values[1]);
     let mut lines = table(vec![row], 0, Detail::Fields);
+    if is_example {
+        lines[0] = lines[0]
+            .clone()
+            .add(DIM, "  (one example; the values differ)");
+    }
     for line in &mut lines[1..] {
         *line = Line::indented(7).join(line.clone());
     }

@@ -61,6 +61,9 @@ pub(super) fn groups<'a>(block: &'a Block) -> Vec<(Vec<&'a SettingChange>, Line)
     let with_verb = |(settings, line): (Vec<&'a SettingChange>, Line)| {
         let verb = match (settings[0].is_modelled, settings.len()) {
             (true, 1) => "affects ".into(),
+            (true, number) if settings[0].has_no_effect() => {
+                format!("these {number} settings affect ")
+            }
             (true, number) => format!("each of these {number} settings affects "),
             (false, 1) => "knplan does not predict what this does".into(),
             (false, number) => format!("knplan does not predict what these {number} do"),
@@ -73,7 +76,7 @@ pub(super) fn groups<'a>(block: &'a Block) -> Vec<(Vec<&'a SettingChange>, Line)
 fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
     let Some(impact) = &setting.impact else {
         if !setting.is_modelled && setting.is_release() {
-            return words(", since both sides are planned as one release");
+            return words(", since both versions are planned as the same release");
         } else if !setting.is_modelled {
             return Line::default();
         }
@@ -86,7 +89,9 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
     }
     let line = extent(impact, &[]);
     match impact.restarted.len() {
-        0 if impact.sources.is_empty() && !impact.is_read_at_runtime => line.say(" on its own"),
+        0 if impact.sources.is_empty() && !impact.is_read_at_runtime => {
+            line.say(" (checked one setting at a time)")
+        }
         0 => line,
         all if all == named(impact).len() => line.emphasize(CHANGED, ", whose pods restart"),
         some => line.emphasize(CHANGED, format!(", of which {some} restart")),
@@ -124,7 +129,7 @@ fn extent(impact: &Impact, edited: &[Member]) -> Line {
     let line = words(format!("{}: ", counted(named(impact)))).names(DIM, &titles, MOST_NAMES);
     if may_affect_edited {
         let others = counted(edited.iter().map(|it| &it.section.source));
-        return line.say(format!(", besides {others} edited"));
+        return line.say(format!(", in addition to {others} that the change edits"));
     }
     match impact.overriding.len() {
         0 => line,

@@ -27,7 +27,7 @@ pub(super) fn of_diff(outcome: &Outcome) -> String {
         Verdict::Refused { .. } | Verdict::Blocked | Verdict::Differs => {
             return sentences.join(" ");
         }
-        Verdict::Incomplete => "Nothing differs in the rest.",
+        Verdict::Incomplete => "Nothing differs in what was planned.",
         Verdict::NoChanges(_) if outcome.endangers_services() => {
             "No Knative Serving object changes, but a Service is at risk: read the warnings."
         }

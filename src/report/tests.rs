@@ -55,7 +55,7 @@ fn as_markdown(outcome: &Outcome) -> String {
 fn a_changed_file_that_is_not_planned_is_a_difference_in_every_format() {
     let outcome = Outcome::new(Vec::new(), unplanned(&[true]), Vec::new());
     assert!(matches!(outcome.verdict(), Verdict::Incomplete));
-    let summary = "1 changed file is not planned. Nothing differs in the rest.\n";
+    let summary = "1 changed file is not planned. Nothing differs in what was planned.\n";
     assert_eq!(
         as_text(&outcome),
         format!("{summary}Not planned: ytt/0.yaml.\n")
@@ -82,7 +82,7 @@ fn unchanged_files_that_are_not_planned_are_only_counted() {
     let outcome = Outcome::new(Vec::new(), unplanned(&[true, true, false]), Vec::new());
     assert_eq!(
         as_text(&outcome),
-        "2 changed files are not planned. Nothing differs in the rest.\n\
+        "2 changed files are not planned. Nothing differs in what was planned.\n\
          Not planned: ytt/0.yaml, ytt/1.yaml.\n\
          1 unchanged file is not planned; `knplan list` says why.\n"
     );

@@ -87,7 +87,7 @@ fn removed(before: &Value, detail: Detail) -> Shown {
 
 fn added(after: &Value, detail: Detail) -> Shown {
     match short_text(after) {
-        Some(new) => Line::styled(ADDED, format!("added {new}")).into(),
+        Some(new) => Line::styled(ADDED, format!("added: {new}")).into(),
         None => Shown {
             beside: Line::styled(ADDED, "added"),
             below: by_line("", &as_text(after), detail),

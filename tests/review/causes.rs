@@ -12,11 +12,11 @@ fn an_edit_that_seems_to_mean_nothing_is_a_cause() {
     };
     let creator = annotated("hello", "serving.knative.dev/creator: ci");
     for (before, after, want) in [
-        (HELLO, creator, "creator]  added ci"),
+        (HELLO, creator, "creator]  added: ci"),
         (
             HELLO,
             hello_with("securityContext: {}"),
-            "securityContext  added {}",
+            "securityContext  added: {}",
         ),
         (
             &configuration("1Gi"),
@@ -40,7 +40,7 @@ fn a_revision_that_the_cluster_lacks_says_so() {
     let shown = scratch.knplan("diff in.yaml --live .dump").stdout;
     assert_has(
         &shown,
-        "because the cluster has none of the current template",
+        "because the cluster has no Revision of the current template",
     );
     let report = scratch.knplan("diff in.yaml --live .dump -o json").json();
     assert_eq!(report["consequences"][0]["occasion"], "missing");

@@ -37,7 +37,7 @@ fn what_is_around_one_stays_and_its_change_shows() {
     let comment = markdown(&edited(HELLO, &hello_with(CONTAINER)), "");
     assert_has(&comment, "[--token, (hidden value), --verbose, -u");
     assert_has(&comment, "postgres://app:(hidden value)@db/shop");
-    assert_has(&comment, "env[LEVEL]` `added debug`");
+    assert_has(&comment, "env[LEVEL]` `added: debug`");
 
     let rotated = hello_with(&CONTAINER.replace("sesame-2", "sesame-7"));
     let comment = markdown(&edited(&hello_with(CONTAINER), &rotated), "");

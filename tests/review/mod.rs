@@ -554,7 +554,8 @@ fn the_restarts_of_a_setting_count_an_edited_service_too() {
     );
     let review = scratch.knplan("diff --base main").exits(1).stdout;
     assert!(
-        review.contains("besides 1 Service edited") && review.contains("the pods of 2 Services"),
+        review.contains("in addition to 1 Service that the change edits")
+            && review.contains("the pods of 2 Services"),
         "{review}"
     );
 }

@@ -31,7 +31,9 @@ type IndexEntry = (Index, Text, Text);
 
 #[derive(Clone, Default)]
 pub struct Cluster {
-    objects: FxHashMap<Key, Object>,
+    /// The place of each key in `objects`. A key keeps its place, whether or not an object has the key.
+    places: FxHashMap<Key, usize>,
+    objects: Vec<Option<Object>>,
     /// Most lists have one or two keys, and all are sorted.
     indexes: FxHashMap<IndexEntry, Vec<Key>>,
     /// The UID that each deleted object had.
@@ -40,12 +42,23 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn get(&self, key: &Key) -> Option<&Object> {
-        self.objects.get(key)
+        self.at(*self.places.get(key)?)
+    }
+
+    pub(crate) fn at(&self, place: usize) -> Option<&Object> {
+        self.objects[place].as_ref()
+    }
+
+    pub(crate) fn place(&mut self, key: &Key) -> usize {
+        *self.places.entry(key.clone()).or_insert_with(|| {
+            self.objects.push(None);
+            self.objects.len() - 1
+        })
     }
 
     /// In no particular order.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.objects.values()
+        self.places.values().filter_map(|&place| self.at(place))
     }
 
     /// Sorted.
@@ -99,16 +112,24 @@ impl Cluster {
     }
 
     pub(crate) fn reserve(&mut self, objects: usize) {
+        self.places.reserve(objects);
         self.objects.reserve(objects);
-        self.indexes.reserve(objects);
+        // Children of one owner share an entry.
+        self.indexes.reserve(objects * 2 / 3);
     }
 
     /// Stores an object, giving it a UID if it has none. Returns the object that it replaces.
-    pub(crate) fn put(&mut self, mut object: Object) -> Option<Object> {
+    pub(crate) fn put(&mut self, object: Object) -> Option<Object> {
+        let place = self.place(&object.key);
+        self.put_at(place, object)
+    }
+
+    /// Like `put`, for a caller that knows the place of the object's key.
+    pub(crate) fn put_at(&mut self, place: usize, mut object: Object) -> Option<Object> {
         if object.uid().is_empty() {
             object.set_metadata("uid", self.new_uid(&object.key));
         }
-        let old = self.objects.insert(object.key.clone(), object.clone());
+        let old = self.objects[place].take();
         match &old {
             Some(old) if old.metadata() == object.metadata() => {}
             Some(old) => {
@@ -117,12 +138,13 @@ impl Cluster {
             }
             None => self.index(&object),
         }
+        self.objects[place] = Some(object);
         old
     }
 
     /// An object's status, which starts as an empty map. No index depends on it.
-    pub(crate) fn status_mut(&mut self, key: &Key) -> Option<&mut Value> {
-        Some(self.objects.get_mut(key)?.entry("status"))
+    pub(crate) fn status_mut(&mut self, place: usize) -> Option<&mut Value> {
+        Some(self.objects[place].as_mut()?.entry("status"))
     }
 
     /// Deletes an object and, as Kubernetes' garbage collector does, what it owns. Returns all that was deleted.
@@ -132,7 +154,7 @@ impl Cluster {
         };
         let family: Vec<Object> = self.family(root).into_iter().cloned().collect();
         for object in &family {
-            self.objects.remove(&object.key);
+            self.objects[self.places[&object.key]] = None;
             self.unindex(object);
             self.deleted.insert(object.key.clone(), object.uid().text());
         }
@@ -146,37 +168,35 @@ impl Cluster {
     /// The same key gives the same UID on every run, and another for an object that is made again.
     pub(crate) fn new_uid(&self, key: &Key) -> Text {
         let earlier = self.deleted.get(key).map_or("", Text::as_str);
-        let parts = [
-            key.kind.group(),
-            key.kind.name(),
-            &key.namespace,
-            &key.name,
-            earlier,
-        ];
-        let hash = Md5::new_with_prefix(uuid::Uuid::NAMESPACE_URL).chain_update(parts.join("/"));
+        let mut text = String::with_capacity(128);
+        for part in [key.kind.group(), key.kind.name(), &key.namespace, &key.name] {
+            text.push_str(part);
+            text.push('/');
+        }
+        let hash = Md5::new_with_prefix(uuid::Uuid::NAMESPACE_URL).chain_update(text + earlier);
         let uid = uuid::Builder::from_md5_bytes(hash.finalize().into()).into_uuid();
         let mut buffer = uuid::Uuid::encode_buffer();
         Text::from(uid.hyphenated().encode_lower(&mut buffer))
     }
 
     fn index(&mut self, object: &Object) {
-        for entry in index_entries(object) {
+        for_each_entry(object, |entry| {
             let with_room_for_one = || Vec::with_capacity(1);
             let keys = self.indexes.entry(entry).or_insert_with(with_room_for_one);
             if let Err(at) = keys.binary_search(&object.key) {
                 keys.insert(at, object.key.clone());
             }
-        }
+        });
     }
 
     fn unindex(&mut self, object: &Object) {
-        for entry in index_entries(object) {
+        for_each_entry(object, |entry| {
             if let Some(keys) = self.indexes.get_mut(&entry)
                 && let Ok(at) = keys.binary_search(&object.key)
             {
                 keys.remove(at);
             }
-        }
+        });
     }
 }
 
@@ -190,11 +210,10 @@ impl FromIterator<Object> for Cluster {
     }
 }
 
-fn index_entries(object: &Object) -> Vec<IndexEntry> {
-    let mut entries = Vec::new();
+fn for_each_entry(object: &Object, mut visit: impl FnMut(IndexEntry)) {
     let mut add = |index: Index, value: Text| {
         if !value.is_empty() {
-            entries.push((index, object.namespace().clone(), value));
+            visit((index, object.namespace().clone(), value));
         }
     };
     let label = |key: &str| object.labels()[key].text();
@@ -219,5 +238,4 @@ fn index_entries(object: &Object) -> Vec<IndexEntry> {
             add(Index::RoutedBy, route.into());
         }
     }
-    entries
 }

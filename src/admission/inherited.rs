@@ -7,8 +7,8 @@ use crate::value::{Field, Map};
 
 #[derive(Default)]
 pub(super) struct Inherited {
-    /// The owner's labels. None if nothing is inherited.
-    pub labels: Option<Map>,
+    /// The owner's metadata. None if nothing is inherited.
+    pub metadata: Option<Map>,
     /// Whether the child is a Configuration or a Revision with its owner's pod spec, which has every default.
     pub has_pod_spec: bool,
 }
@@ -18,7 +18,7 @@ impl Inherited {
         let of_owner = pod_spec(owner.key.kind, Field::root(owner));
         let of_child = pod_spec(child.key.kind, Field::root(child));
         Self {
-            labels: Some(owner.labels().clone()),
+            metadata: Some(owner.metadata().clone()),
             has_pod_spec: matches!((of_owner, of_child), (Some(a), Some(b)) if *a == *b),
         }
     }

@@ -146,8 +146,8 @@ fn admit(
     let spec = root.at("spec");
     let metadata = root.at("metadata");
     let own_annotations = metadata.at("annotations");
-    match &inherited.labels {
-        Some(labels) => validate_child_metadata(metadata, labels, &mut diagnostics),
+    match &inherited.metadata {
+        Some(of_owner) => validate_child_metadata(metadata, of_owner, &mut diagnostics),
         None => validate_metadata(metadata, &mut diagnostics),
     }
     match object.key.kind {
@@ -172,6 +172,12 @@ fn admit(
             autoscaling::validate(own_annotations, settings, &mut diagnostics);
             pod::concurrency(spec.at("containerConcurrency"), settings, &mut diagnostics);
         }
+        // Its PodAutoscaler has passed the same check.
+        Kind::Metric
+            if inherited
+                .metadata
+                .as_ref()
+                .is_some_and(|it| it["annotations"] == *own_annotations) => {}
         Kind::Metric => autoscaling::validate(own_annotations, settings, &mut diagnostics),
         Kind::ServerlessService => annotations::known_networking(own_annotations, &mut diagnostics),
         Kind::Ingress => networking::ingress(spec, &mut diagnostics),

@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::is_zero;
 use super::conditions::{ACTIVE, SCALE_TARGET_INITIALIZED, SKS_READY};
-use super::resource::{Planned, Resource, Spec};
+use super::resource::{Resource, planned};
 use super::status::NoFields;
-use crate::kube::Kind;
 use crate::value::Text;
 
 pub(crate) const REACHABLE: &str = "Reachable";
@@ -42,15 +41,8 @@ pub(crate) struct PodAutoscalerStatus {
     pub service_name: Option<Text>,
 }
 
-impl Spec for PodAutoscalerSpec {
-    type Status = PodAutoscalerStatus;
-
-    const DEPENDENTS: &'static [&'static str] = &[SKS_READY, SCALE_TARGET_INITIALIZED, ACTIVE];
-}
-
-impl Planned for PodAutoscalerSpec {
-    const KIND: Kind = Kind::PodAutoscaler;
-}
+planned!(PodAutoscalerSpec, kind: PodAutoscaler, status: PodAutoscalerStatus,
+    dependents: [SKS_READY, SCALE_TARGET_INITIALIZED, ACTIVE]);
 
 pub(crate) type Metric = Resource<MetricSpec>;
 
@@ -63,10 +55,4 @@ pub(crate) struct MetricSpec {
     pub stable_window: i64,
 }
 
-impl Spec for MetricSpec {
-    type Status = NoFields;
-}
-
-impl Planned for MetricSpec {
-    const KIND: Kind = Kind::Metric;
-}
+planned!(MetricSpec, kind: Metric, status: NoFields);

@@ -3,9 +3,8 @@
 use k8s_openapi::api::core::v1::LocalObjectReference;
 use serde::Serialize;
 
-use super::resource::{Planned, Resource, Spec};
+use super::resource::{Resource, planned};
 use super::status::NoFields;
-use crate::kube::Kind;
 use crate::value::Text;
 
 pub(crate) type Image = Resource<ImageSpec>;
@@ -18,10 +17,4 @@ pub(crate) struct ImageSpec {
     pub service_account_name: Option<String>,
 }
 
-impl Spec for ImageSpec {
-    type Status = NoFields;
-}
-
-impl Planned for ImageSpec {
-    const KIND: Kind = Kind::Image;
-}
+planned!(ImageSpec, kind: Image, status: NoFields);

@@ -4,7 +4,7 @@ use ecow::EcoVec;
 use serde::{Deserialize, Serialize};
 
 use crate::kube::Object;
-use crate::value::Text;
+use crate::value::{Text, is_same};
 
 pub(crate) const READY: &str = "Ready";
 pub(crate) const CONFIGURATIONS_READY: &str = "ConfigurationsReady";
@@ -237,18 +237,23 @@ impl Conditions {
     }
 
     fn entry(&self, name: &str) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.r#type == name)
+        self.entries
+            .iter()
+            .find(|entry| is_same(&entry.r#type, name))
     }
 
     /// Knative keeps its conditions sorted by type.
     fn insert(&mut self, entry: Entry) {
-        let same_type = |other: &Entry| other.r#type == entry.r#type;
+        let same_type = |other: &Entry| is_same(&other.r#type, &entry.r#type);
         if let Some(at) = self.entries.iter().position(same_type) {
             self.entries.make_mut()[at] = entry;
         } else {
             let at = self
                 .entries
                 .partition_point(|other| other.r#type < entry.r#type);
+            // Most kinds end up with three or four.
+            self.entries
+                .reserve(if self.entries.is_empty() { 4 } else { 1 });
             self.entries.insert(at, entry);
         }
     }

@@ -1,8 +1,6 @@
 //! Kubernetes' own kinds. Builders make them from k8s-openapi's specs. Readiness needs only a few of their fields, and
 //! reads those through smaller structs.
 
-use std::collections::BTreeMap;
-
 use k8s_openapi::api::apps::v1::DeploymentSpec;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscalerSpec;
 use k8s_openapi::api::core::v1::{ContainerStatus, EndpointSubset, ServiceSpec};
@@ -12,41 +10,23 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{Encode, is_zero};
 use super::metadata::Metadata;
-use super::resource::{Planned, Resource, Spec};
+use super::resource::{Resource, Spec, planned};
 use super::status::NoFields;
 use crate::kube::quantity::Quantity;
 use crate::kube::{Kind, Object};
-use crate::value::{Map, Text, object};
+use crate::value::{Text, object};
 
 pub(crate) type Deployment = Resource<DeploymentSpec>;
 
-impl Spec for DeploymentSpec {
-    type Status = NoFields;
-}
-
-impl Planned for DeploymentSpec {
-    const KIND: Kind = Kind::Deployment;
-}
+planned!(DeploymentSpec, kind: Deployment, status: NoFields);
 
 pub(crate) type KubernetesService = Resource<ServiceSpec>;
 
-impl Spec for ServiceSpec {
-    type Status = NoFields;
-}
-
-impl Planned for ServiceSpec {
-    const KIND: Kind = Kind::Service;
-}
+planned!(ServiceSpec, kind: Service, status: NoFields);
 
 pub(crate) type HorizontalPodAutoscaler = Resource<HorizontalPodAutoscalerSpec>;
 
-impl Spec for HorizontalPodAutoscalerSpec {
-    type Status = NoFields;
-}
-
-impl Planned for HorizontalPodAutoscalerSpec {
-    const KIND: Kind = Kind::HorizontalPodAutoscaler;
-}
+planned!(HorizontalPodAutoscalerSpec, kind: HorizontalPodAutoscaler, status: NoFields);
 
 /// The one kind here that has no spec.
 pub(crate) struct Endpoints {
@@ -110,13 +90,7 @@ impl WorkloadSpec {
     }
 }
 
-impl Spec for WorkloadSpec {
-    type Status = WorkloadStatus;
-}
-
-impl Planned for WorkloadSpec {
-    const KIND: Kind = Kind::Deployment;
-}
+planned!(WorkloadSpec, kind: Deployment, status: WorkloadStatus);
 
 /// What an update keeps of a live Deployment's spec.
 #[derive(Default, Deserialize)]
@@ -162,14 +136,4 @@ pub(crate) fn label_selector(key: &str, value: &str) -> LabelSelector {
         match_expressions: None,
         match_labels: Some([(key.into(), value.into())].into()),
     }
-}
-
-/// Labels or annotations as k8s-openapi holds them. None if there are none, since Go omits an empty map.
-pub(crate) fn string_map(map: &Map) -> Option<BTreeMap<String, String>> {
-    if map.is_empty() {
-        return None;
-    }
-    let entries = map.iter();
-    let entries = entries.map(|(key, value)| (key.as_str().into(), value.str().into()));
-    Some(entries.collect())
 }

@@ -1,7 +1,5 @@
 //! The part of `metadata` that Knative's controllers read and write.
 
-use serde::Deserialize;
-
 use super::codec::{Decode, DecodeError};
 use crate::kube::{Key, Kind};
 use crate::value::{Map, Step, Text, Value, object, omit_empty};
@@ -28,16 +26,8 @@ pub(crate) struct Owner {
     pub kind: Kind,
     pub name: Text,
     pub uid: Text,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct OwnerReference {
-    api_version: Text,
-    kind: Text,
-    name: Text,
-    uid: Text,
-    controller: bool,
+    /// The `ownerReferences` of its children, which they all share.
+    pub(super) references: Value,
 }
 
 impl Metadata {
@@ -71,7 +61,7 @@ impl Metadata {
 
     /// Only what a controller sets on a new object. The API server adds the rest.
     pub(super) fn encode(&self) -> Value {
-        let owners = self.controller.as_ref().map(|owner| [owner.reference()]);
+        let owners = self.controller.as_ref().map(|owner| &owner.references);
         object! {
             annotations: omit_empty(&self.annotations),
             labels: omit_empty(&self.labels),
@@ -116,15 +106,21 @@ impl Decode for Metadata {
 }
 
 impl Owner {
-    /// An entry of `ownerReferences`.
-    pub(super) fn reference(&self) -> Value {
-        object! {
-            apiVersion: Text::from_static_str(self.kind.api_version()),
+    pub(crate) fn new(kind: Kind, name: Text, uid: Text) -> Self {
+        let reference = object! {
+            apiVersion: Text::from_static_str(kind.api_version()),
             blockOwnerDeletion: true,
             controller: true,
-            kind: Text::from_static_str(self.kind.name()),
-            name: &self.name,
-            uid: &self.uid,
+            kind: Text::from_static_str(kind.name()),
+            name: &name,
+            uid: &uid,
+        };
+        let references = vec![reference].into();
+        Self {
+            kind,
+            name,
+            uid,
+            references,
         }
     }
 }
@@ -154,14 +150,34 @@ fn string_map(value: &Value) -> Result<Map, DecodeError> {
 }
 
 fn controller(references: &Value) -> Result<Option<Owner>, DecodeError> {
-    let references = Vec::<OwnerReference>::decode(references)?;
-    let Some(reference) = references.into_iter().find(|each| each.controller) else {
+    let Value::List(items) = references else {
+        return Err(DecodeError::default());
+    };
+    for (index, item) in items.iter().enumerate() {
+        check_reference(item).map_err(|error| error.within(Step::Index(index)))?;
+    }
+    let Some(found) = items.iter().find(|each| each["controller"].is_true()) else {
         return Ok(None);
     };
-    let kind = Kind::find(&reference.api_version, &reference.kind);
+    let kind = Kind::find(found["apiVersion"].str(), found["kind"].str());
     Ok(kind.map(|kind| Owner {
         kind,
-        name: reference.name,
-        uid: reference.uid,
+        name: found["name"].text(),
+        uid: found["uid"].text(),
+        references: references.clone(),
     }))
+}
+
+fn check_reference(reference: &Value) -> Result<(), DecodeError> {
+    for (field, value) in map(reference)?.iter() {
+        let fits = match field.as_str() {
+            "apiVersion" | "kind" | "name" | "uid" => matches!(value, Value::Str(_) | Value::Null),
+            "controller" => matches!(value, Value::Bool(_) | Value::Null),
+            _ => true,
+        };
+        if !fits {
+            return Err(DecodeError::default().under(field));
+        }
+    }
+    Ok(())
 }

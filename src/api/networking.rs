@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::autoscaling::ScaleTarget;
 use super::codec::is_zero;
-use super::resource::{Planned, Resource, Spec};
+use super::resource::{Resource, planned};
 use super::status::NoFields;
-use crate::kube::Kind;
 use crate::value::Text;
 
 /// The `appProtocol` of a port that speaks HTTP/2 without TLS.
@@ -130,13 +129,7 @@ impl IngressStatus {
     }
 }
 
-impl Spec for IngressSpec {
-    type Status = IngressStatus;
-}
-
-impl Planned for IngressSpec {
-    const KIND: Kind = Kind::Ingress;
-}
+planned!(IngressSpec, kind: Ingress, status: IngressStatus);
 
 /// The values of the label that says what a Certificate is for.
 pub(crate) mod certificate_type {
@@ -172,13 +165,7 @@ pub(crate) struct Http01Challenge {
     pub url: Text,
 }
 
-impl Spec for CertificateSpec {
-    type Status = CertificateStatus;
-}
-
-impl Planned for CertificateSpec {
-    const KIND: Kind = Kind::Certificate;
-}
+planned!(CertificateSpec, kind: Certificate, status: CertificateStatus);
 
 pub(crate) type ServerlessService = Resource<ServerlessServiceSpec>;
 
@@ -199,13 +186,7 @@ pub(crate) struct ServerlessServiceStatus {
     pub service_name: Option<Text>,
 }
 
-impl Spec for ServerlessServiceSpec {
-    type Status = ServerlessServiceStatus;
-}
-
-impl Planned for ServerlessServiceSpec {
-    const KIND: Kind = Kind::ServerlessService;
-}
+planned!(ServerlessServiceSpec, kind: ServerlessService, status: ServerlessServiceStatus);
 
 pub(crate) type ClusterDomainClaim = Resource<ClusterDomainClaimSpec>;
 
@@ -216,10 +197,4 @@ pub(crate) struct ClusterDomainClaimSpec {
     pub namespace: Text,
 }
 
-impl Spec for ClusterDomainClaimSpec {
-    type Status = NoFields;
-}
-
-impl Planned for ClusterDomainClaimSpec {
-    const KIND: Kind = Kind::ClusterDomainClaim;
-}
+planned!(ClusterDomainClaimSpec, kind: ClusterDomainClaim, status: NoFields);

@@ -1,5 +1,7 @@
 //! A typed object.
 
+use std::sync::OnceLock;
+
 use super::codec::{Decode, DecodeError, Encode, decode_field};
 use super::conditions::{Condition, Conditions, READY};
 use super::metadata::{Metadata, Owner};
@@ -21,12 +23,29 @@ pub(crate) trait Planned: Spec {
     const KIND: Kind;
 }
 
+/// Implements [`Spec`] and [`Planned`].
+macro_rules! planned {
+    ($spec:ty, kind: $kind:ident, status: $status:ty $(, dependents: $dependents:expr)?) => {
+        impl $crate::api::Spec for $spec {
+            type Status = $status;
+            $(const DEPENDENTS: &'static [&'static str] = &$dependents;)?
+        }
+
+        impl $crate::api::Planned for $spec {
+            const KIND: $crate::kube::Kind = $crate::kube::Kind::$kind;
+        }
+    };
+}
+pub(super) use planned;
+
 /// A typed object. It holds only the fields that knplan reads or writes, so a live one is never encoded again.
 #[derive(Clone)]
 pub(crate) struct Resource<S: Spec> {
     pub metadata: Metadata,
     pub spec: S,
     pub status: Status<S::Status>,
+    /// Made for its first child.
+    as_owner: OnceLock<Owner>,
 }
 
 impl<S: Spec> Resource<S> {
@@ -36,6 +55,7 @@ impl<S: Spec> Resource<S> {
             metadata,
             spec,
             status: Status::default(),
+            as_owner: OnceLock::new(),
         }
     }
 
@@ -74,6 +94,7 @@ impl<S: Spec + Decode> Resource<S> {
             metadata: decode_field(object, "metadata")?,
             spec: decode_field(object, "spec")?,
             status: decode_field(object, "status")?,
+            as_owner: OnceLock::new(),
         };
         resource.status.conditions.set_dependents(S::DEPENDENTS);
         Ok(resource)
@@ -85,20 +106,13 @@ impl<S: Planned> Resource<S> {
         self.metadata.with_kind(S::KIND)
     }
 
-    fn as_owner(&self) -> Owner {
-        Owner {
-            kind: S::KIND,
-            name: self.metadata.name.clone(),
-            uid: self.metadata.uid.clone(),
-        }
-    }
-
     /// The metadata of a new object that this one controls, without labels or annotations.
     pub(crate) fn child(&self, name: impl Into<Text>) -> Metadata {
+        let owner = || Owner::new(S::KIND, self.name().clone(), self.metadata.uid.clone());
         Metadata {
             name: name.into(),
             namespace: self.metadata.namespace.clone(),
-            controller: Some(self.as_owner()),
+            controller: Some(self.as_owner.get_or_init(owner).clone()),
             ..Metadata::default()
         }
     }
@@ -112,6 +126,8 @@ impl<S: Planned + Encode> Resource<S> {
             kind: Text::from_static_str(S::KIND.name()),
             metadata: self.metadata.encode(),
             spec: self.spec.encode(),
+            // This is left out, but reserves space in the map.
+            status: Value::Null,
         };
         Object {
             key: self.key(),

@@ -48,7 +48,7 @@ impl<Fields: Encode> Encode for Status<Fields> {
 impl<Fields: Encode> Status<Fields> {
     /// For a caller that has the conditions encoded already.
     pub(crate) fn encode_with(&self, conditions: Value) -> Value {
-        let status = self.fields.encode().map().with_all([
+        let status = self.fields.encode().map().with_all(&mut [
             ("conditions", omit_empty(conditions)),
             ("observedGeneration", self.observed_generation.into()),
         ]);

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashSet;
 
 use super::store::{Id, Store};
-use crate::api::serving::{DomainMappingSpec, Service, ServiceSpec};
+use crate::api::serving::{DomainMappingSpec, ServiceSpec};
 use crate::kube::{Key, Kind};
 use crate::value::Text;
 
@@ -15,6 +15,9 @@ use crate::value::Text;
 pub(super) enum Batch {
     /// A Knative Service with all that it owns.
     Alone(Id),
+    /// The same, if it has no children yet and all its traffic follows the one Revision that it will get. Nothing then
+    /// depends on the statuses that it has on the way to being ready.
+    New(Id),
     /// All other objects. They go last.
     Together,
 }
@@ -26,6 +29,8 @@ pub(super) struct CrossReferences {
     namespaces: FxHashSet<Text>,
     /// The Services with the name that some DomainMapping points to.
     mapped: FxHashSet<Key>,
+    /// Whether the cluster has any object that a Service could take for its child.
+    has_children: bool,
 }
 
 impl CrossReferences {
@@ -34,7 +39,10 @@ impl CrossReferences {
         let mut mappings = Vec::new();
         let cluster = store.cluster();
         for object in cluster.objects() {
-            match object.key.kind {
+            let kind = object.key.kind;
+            references.has_children |= kind <= Kind::Ingress
+                && !matches!(kind, Kind::KnativeService | Kind::DomainMapping);
+            match kind {
                 Kind::Route if cluster.root_of(object).key.kind != Kind::KnativeService => {
                     references.namespaces.insert(object.namespace().clone());
                 }
@@ -60,15 +68,18 @@ impl CrossReferences {
         if self.namespaces.contains(&key.namespace) || self.mapped.contains(key) {
             return Batch::Together;
         }
-        match store.get::<ServiceSpec>(service) {
-            Some(found) if routes_only_to_own_revisions(&found) => Batch::Alone(service),
-            _ => Batch::Together,
+        let Some(found) = store.get::<ServiceSpec>(service) else {
+            return Batch::Together;
+        };
+        let names = found.spec.traffic.iter().map(|it| &it.revision_name);
+        let mut pins = names.filter(|name| !name.is_empty()).peekable();
+        if pins.peek().is_none() && !self.has_children {
+            Batch::New(service)
+        } else if pins.all(|name| name.starts_with(found.name().as_str())) {
+            // Knative requires the names of a Service's Revisions to start with the Service's name.
+            Batch::Alone(service)
+        } else {
+            Batch::Together
         }
     }
-}
-
-/// Knative requires the names of a Service's Revisions to start with the Service's name.
-fn routes_only_to_own_revisions(service: &Service) -> bool {
-    let mut names = service.spec.traffic.iter().map(|it| &it.revision_name);
-    names.all(|name| name.is_empty() || name.starts_with(service.name().as_str()))
 }

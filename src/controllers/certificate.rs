@@ -63,11 +63,7 @@ pub(super) fn namespace_as_owner(cluster: &Cluster, name: &Text) -> Owner {
         Some(namespace) => namespace.uid().text(),
         None => cluster.new_uid(&key),
     };
-    Owner {
-        kind: Kind::Namespace,
-        name: name.clone(),
-        uid,
-    }
+    Owner::new(Kind::Namespace, name.clone(), uid)
 }
 
 /// Mirrors `ReconcileCertificate`.

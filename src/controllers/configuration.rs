@@ -11,7 +11,7 @@ use crate::cluster::Index;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Kind, Object};
 use crate::readiness::configuration::{REVISION_FAILED, is_current, latest_ready};
-use crate::value::{FieldPath, Text, omit_empty};
+use crate::value::{FieldPath, Text, Value, omit_empty};
 
 pub(super) fn reconcile(
     context: &mut Context,
@@ -76,7 +76,7 @@ fn create_revision(
     configuration: &Configuration,
     conditions: &mut Conditions,
 ) -> Outcome<Rc<Revision>> {
-    let desired = revision(configuration, &context.world.timestamp());
+    let desired = revision(configuration, context.world.timestamp());
     let key = desired.key.clone();
     if context.get_stored(&key).is_some() {
         let message = format!(
@@ -107,7 +107,7 @@ fn create_revision(
 }
 
 /// Mirrors `MakeRevision`.
-fn revision(configuration: &Configuration, now: &str) -> Object {
+fn revision(configuration: &Configuration, now: Value) -> Object {
     let own = &configuration.metadata;
     let template = &configuration.spec.template;
     let name = match template.own_name() {
@@ -122,7 +122,7 @@ fn revision(configuration: &Configuration, now: &str) -> Object {
 
     let inherited = |key: &str| omit_empty(&own.labels[key]);
     let generation = own.generation.to_string();
-    let labels = template.metadata.labels.with_all([
+    let labels = template.metadata.labels.with_all(&mut [
         (keys::CONFIGURATION, own.name.clone().into()),
         (keys::CONFIGURATION_GENERATION, generation.into()),
         (keys::CONFIGURATION_UID, own.uid.clone().into()),
@@ -130,10 +130,10 @@ fn revision(configuration: &Configuration, now: &str) -> Object {
         (keys::SERVICE, inherited(keys::SERVICE)),
         (keys::SERVICE_UID, inherited(keys::SERVICE_UID)),
     ]);
-    let annotations = template.metadata.annotations.with_all([
+    let annotations = template.metadata.annotations.with_all(&mut [
         (keys::CREATOR, own.annotations[keys::LAST_MODIFIER].clone()),
         (keys::ROUTES, own.annotations[keys::ROUTES].clone()),
-        (keys::ROUTING_STATE_MODIFIED, now.into()),
+        (keys::ROUTING_STATE_MODIFIED, now),
     ]);
 
     template.to_revision(Metadata {

@@ -33,6 +33,7 @@ pub(super) enum Write {
 }
 
 /// What a reconcile leaves for the engine.
+#[derive(Default)]
 pub(super) struct Effects {
     pub reads: Vec<Id>,
     pub writes: Vec<(Id, Write)>,
@@ -40,18 +41,6 @@ pub(super) struct Effects {
     pub reconcile_diagnostics: Vec<ReconcileDiagnostic>,
     /// Notes on the plan as a whole. These are kept when the task runs again.
     pub assumptions: Vec<Diagnostic>,
-}
-
-impl Effects {
-    pub(crate) fn new() -> Self {
-        Self {
-            // About as many objects as a Route's reconcile reads, which is the longest.
-            reads: Vec::with_capacity(16),
-            writes: Vec::new(),
-            reconcile_diagnostics: Vec::new(),
-            assumptions: Vec::new(),
-        }
-    }
 }
 
 /// One reconcile of one object.
@@ -71,7 +60,9 @@ impl Context<'_, '_> {
     /// Asks to run again whenever an object appears, changes or goes.
     pub(crate) fn watch(&mut self, key: &Key) -> Id {
         let id = self.store.id(key);
-        self.effects.reads.push(id);
+        if self.effects.reads.last() != Some(&id) {
+            self.effects.reads.push(id);
+        }
         id
     }
 
@@ -83,8 +74,14 @@ impl Context<'_, '_> {
 
     /// Like `get`, for a reconcile that needs only the metadata. The status may be out of date.
     pub(crate) fn get_stored(&mut self, key: &Key) -> Option<Object> {
-        self.watch(key);
-        self.cluster().get(key).cloned()
+        let id = self.watch(key);
+        self.store.stored(id).cloned()
+    }
+
+    /// Reads an object without watching it. The status may be out of date.
+    pub(crate) fn peek(&mut self, key: &Key) -> Option<&Object> {
+        let id = self.store.id(key);
+        self.store.stored(id)
     }
 
     /// For reading without watching. The statuses may be out of date.
@@ -122,17 +119,11 @@ impl Context<'_, '_> {
         condition: &'static str,
     ) -> Outcome<bool> {
         let child = self.watch(key);
-        if self.store.known_controller(child) == Some(self.owner) {
-            return Ok(true);
-        }
-        let Some(existing) = self.cluster().get(key) else {
+        let Some(existing) = self.store.stored(child) else {
             return Ok(false);
         };
         let holder = match existing.controller() {
-            Some(holder) if holder["uid"].str() == self.owner_uid => {
-                self.store.set_known_controller(child, self.owner);
-                return Ok(true);
-            }
+            Some(holder) if holder["uid"].str() == self.owner_uid => return Ok(true),
             Some(holder) => {
                 let name = format!("{} {}", holder["kind"].str(), holder["name"].str());
                 format!("belongs to {}", quote(&name))

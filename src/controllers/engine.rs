@@ -2,18 +2,17 @@
 //!
 //! Controllers run until none has anything to do. Then the first class of object that is waiting becomes ready, in the
 //! order certificates, pods, ingresses, and they run again. The order matters: a rollout starts only when the new
-//! Revision is ready, and gets its pace only when the Ingress is.
+//! Revision is ready, and gets its pace only when the Ingress is. A new Service has no rollout, so its objects may become
+//! ready sooner, which spares the reconciles that would only report that they are not.
 
 use std::collections::{BTreeMap, BTreeSet};
-
-use rustc_hash::FxHashMap;
 
 use super::batch::CrossReferences;
 use super::context::{Context, Effects, Outcome, ReconcileDiagnostic, Write};
 use super::namespaces::Namespaces;
 use super::save::next_generation;
 use super::schedule::{Change, Controller, Schedule, Task};
-use super::store::{Id, Store};
+use super::store::{Id, Store, entry};
 use super::world::World;
 use super::{
     autoscaler, configuration, domain_mapping, labeler, revision, route, serverless_service,
@@ -31,8 +30,8 @@ use crate::kube::{Key, Kind, Object};
 /// child never stop.
 const MAX_CHANGES_PER_OBJECT: u32 = 200;
 
-/// How many objects a plain Knative Service has, itself included.
-const OBJECTS_PER_SERVICE: usize = 14;
+/// A plain Knative Service has 14 objects, itself included. A few have tags, which add more.
+const OBJECTS_PER_SERVICE: usize = 16;
 
 /// A controller's reconcile function. Its changes to the status are kept even if it stops early.
 type Reconcile<S> = fn(&mut Context, &Resource<S>, &mut Status<<S as Spec>::Status>) -> Outcome;
@@ -62,7 +61,8 @@ pub(crate) struct Engine<'a> {
     world: &'a World<'a>,
     store: Store<'a>,
     schedule: Schedule,
-    histories: FxHashMap<Id, History>,
+    /// By [`Id`].
+    histories: Vec<History>,
     /// What has been created or changed and is not ready yet, by its place in [`simulation::WAITING_KINDS`].
     waiting: [Vec<Id>; 3],
     /// From the last run of each task.
@@ -80,7 +80,7 @@ impl<'a> Engine<'a> {
             world,
             store: Store::new(cluster, namespaces),
             schedule: Schedule::default(),
-            histories: FxHashMap::default(),
+            histories: Vec::new(),
             waiting: Default::default(),
             reconcile_diagnostics: BTreeMap::new(),
             assumptions: Vec::new(),
@@ -175,7 +175,7 @@ impl<'a> Engine<'a> {
                 .extend(of_task.into_iter().map(|reported| (key.clone(), reported)));
         }
         let mut written = BTreeSet::new();
-        for (&id, history) in &self.histories {
+        for (id, history) in (0..).map(Id).zip(&self.histories) {
             if history.is_written {
                 written.insert(self.schedule.service_of(id).unwrap_or(id));
             }
@@ -224,17 +224,20 @@ impl<'a> Engine<'a> {
 
     fn settle_batch(&mut self) {
         loop {
-            while let Some(task) = self.schedule.next_task() {
-                self.run(task);
-            }
-            let Some(class) = self.waiting.iter_mut().find(|class| !class.is_empty()) else {
-                break;
-            };
-            for id in std::mem::take(class) {
-                if simulation::become_ready(&mut self.store, id, self.world) {
-                    self.schedule
-                        .notify(&mut self.store, id, Change::Status, None);
+            let class = self.waiting.iter().position(|class| !class.is_empty());
+            if let Some(class) = class
+                && self.schedule.can_wait_for(simulation::WAITING_KINDS[class])
+            {
+                for id in std::mem::take(&mut self.waiting[class]) {
+                    if simulation::become_ready(&mut self.store, id, self.world) {
+                        self.schedule
+                            .notify(&mut self.store, id, Change::Status, None);
+                    }
                 }
+            } else if let Some(task) = self.schedule.next_task() {
+                self.run(task);
+            } else if class.is_none() {
+                break;
             }
         }
     }
@@ -325,8 +328,7 @@ impl<'a> Engine<'a> {
     /// Tells whoever watches an object that it has been written.
     fn publish(&mut self, written: Id, write: Write, except: Option<Task>) {
         for reader in self.schedule.readers(written) {
-            let history = self.histories.entry(reader.object).or_default();
-            history.is_triggered = true;
+            entry(&mut self.histories, reader.object.0).is_triggered = true;
         }
         let history = self.history(written);
         history.is_triggered = true;
@@ -364,12 +366,12 @@ impl<'a> Engine<'a> {
             owner,
             owner_uid: uid,
             is_triggered,
-            effects: Effects::new(),
+            effects: Effects::default(),
         }
     }
 
     fn history(&mut self, id: Id) -> &mut History {
-        self.histories.entry(id).or_default()
+        entry(&mut self.histories, id.0)
     }
 
     /// A Knative object and all that it owns.

@@ -14,6 +14,7 @@ pub(crate) mod gc;
 mod ingress;
 mod labeler;
 mod namespaces;
+mod reuse;
 mod revision;
 mod route;
 mod save;

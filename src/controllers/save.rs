@@ -15,7 +15,8 @@ use crate::value::FieldPath;
 impl Context<'_, '_> {
     /// Creates an object, or replaces the stored one.
     pub(crate) fn save(&mut self, mut object: Object) -> Outcome {
-        let old = self.store.cluster().get(&object.key);
+        let id = self.store.id(&object.key);
+        let old = self.store.stored(id);
         if old == Some(&object) {
             return Ok(());
         }
@@ -39,22 +40,22 @@ impl Context<'_, '_> {
             return Err(Halt);
         }
         let write = next_generation(&mut object, old, self.world);
-        let id = self.store.put(object);
+        self.store.put(object);
         self.effects.writes.push((id, write));
         Ok(())
     }
 
     /// Creates `desired`, or gives the existing object its spec. Other fields are set once and then left alone.
     pub(crate) fn save_spec(&mut self, desired: Object) -> Outcome {
-        match self.cluster().get(&desired.key) {
-            Some(existing) => self.save(with_spec(existing.clone(), &desired)),
+        match self.peek(&desired.key).cloned() {
+            Some(existing) => self.save(with_spec(existing, &desired)),
             None => self.save(desired),
         }
     }
 
     /// Like `save_spec`, and the labels and annotations are replaced too.
     pub(crate) fn save_whole(&mut self, desired: Object) -> Outcome {
-        let Some(mut object) = self.cluster().get(&desired.key).cloned() else {
+        let Some(mut object) = self.peek(&desired.key).cloned() else {
             return self.save(desired);
         };
         object.set_labels(desired.labels().clone());
@@ -65,7 +66,7 @@ impl Context<'_, '_> {
     /// Like `save_whole`, for a Configuration or a Route. The stored one is compared with the current defaults filled
     /// in, so a changed default alone creates no new Revision.
     pub(crate) fn save_with_defaults(&mut self, desired: Object) -> Outcome {
-        let Some(mut object) = self.cluster().get(&desired.key).cloned() else {
+        let Some(mut object) = self.peek(&desired.key).cloned() else {
             return self.save(desired);
         };
         let is_desired = |object: &Object| {

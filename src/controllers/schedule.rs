@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::batch::{Batch, CrossReferences};
-use super::store::{Id, Store};
+use super::store::{self, Id, Store};
 use crate::kube::Kind;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -181,6 +181,21 @@ impl Schedule {
         None
     }
 
+    /// Whether all queued tasks can wait until the objects of this kind are ready, and then run only once.
+    pub(crate) fn can_wait_for(&self, kind: Kind) -> bool {
+        let Some(next) = self.queue.first() else {
+            return true;
+        };
+        let can_wait = match next.place_in_wave {
+            Some(at) if !next.is_second_wave => {
+                kind == Kind::Deployment && FIRST_WAVE[at].1 == Change::Status
+            }
+            // A Route has nothing to do until there are pods, but acts on each step of its Ingress and Certificates.
+            _ => kind == Kind::Deployment || next.task.controller != Controller::Route,
+        };
+        can_wait && matches!(self.running, Some(Batch::New(_)))
+    }
+
     /// Remembers what a task has read, and whether it got to its end.
     pub(crate) fn finish(&mut self, task: Task, reads: &[Id], has_halted: bool) {
         self.watch(task.object).has_halted = has_halted;
@@ -257,7 +272,9 @@ impl Schedule {
         *queued = Some(change);
         let entry = QueueEntry::new(task, change, root_service);
         let is_in_running_batch = match self.running {
-            Some(Batch::Alone(service)) => root_service == RootService::Service(service),
+            Some(Batch::Alone(service) | Batch::New(service)) => {
+                root_service == RootService::Service(service)
+            }
             Some(Batch::Together) => true,
             None => false,
         };
@@ -273,8 +290,8 @@ impl Schedule {
             return root_service;
         }
         let cluster = store.cluster();
-        let root = cluster
-            .get(store.key(object))
+        let root = store
+            .stored(object)
             .map(|stored| cluster.root_of(stored).key.clone());
         let root_service = match root {
             Some(root) if root.kind == Kind::KnativeService => {
@@ -287,9 +304,6 @@ impl Schedule {
     }
 
     fn watch(&mut self, object: Id) -> &mut Watch {
-        if object.0 >= self.watches.len() {
-            self.watches.resize_with(object.0 + 1, Watch::default);
-        }
-        &mut self.watches[object.0]
+        store::entry(&mut self.watches, object.0)
     }
 }

@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::{ServicePort, ServiceSpec};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::context::{Context, Halt, Outcome};
+use crate::api::codec::Encode;
 use crate::api::conditions::{Conditions, READY};
 use crate::api::keys::networking::{SERVERLESS_SERVICE, SERVICE_TYPE};
 use crate::api::kubernetes::{Endpoints, KubernetesService, Workload, WorkloadSpec};
@@ -55,9 +56,13 @@ fn save_service(
     let key = sks.metadata.sibling(Kind::Service, name.clone());
     context.has_child(&key, conditions, READY)?;
     context.save_if_outdated(&key, (), |context, ()| {
-        let desired = build();
+        let mut desired = build();
         let Some(existing) = context.get_stored(&key) else {
-            return context.save(desired.encode());
+            let last = &context.world.parts.ports[usize::from(name == sks.name())];
+            let ports = last.reuse_or(desired.spec.ports.take(), Encode::encode);
+            let mut created = desired.encode();
+            created.entry("spec").set("ports", ports);
+            return context.save(created);
         };
         // The rest of the spec, such as the cluster IP, is not Knative's.
         context.edit_spec(existing, |spec: &mut ServiceSpec| {
@@ -123,7 +128,7 @@ fn private_service(
 
 fn metadata(sks: &ServerlessService, name: Text, service_type: &str) -> Metadata {
     Metadata {
-        labels: sks.metadata.labels.with_all([
+        labels: sks.metadata.labels.with_all(&mut [
             (SERVERLESS_SERVICE, sks.name().into()),
             (SERVICE_TYPE, service_type.into()),
         ]),

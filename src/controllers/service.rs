@@ -83,7 +83,7 @@ fn save_configuration(
     let key = service.metadata.with_kind(Kind::Configuration);
     context.has_child(&key, conditions, CONFIGURATIONS_READY)?;
     context.save_if_outdated(&key, (), |context, ()| {
-        let existing = context.cluster().get(&key);
+        let existing = context.peek(&key);
         let annotations = existing.map(|existing| existing.annotations().clone());
         let desired = configuration(service, &annotations.unwrap_or_default());
         context.save_with_defaults(desired.encode())
@@ -127,7 +127,7 @@ fn save_route(
 /// Mirrors `MakeConfigurationFromExisting`.
 fn configuration(service: &Service, existing_annotations: &Map) -> Configuration {
     let own = &service.metadata;
-    let labels = own.labels.with_all([
+    let labels = own.labels.with_all(&mut [
         (keys::SERVICE, own.name.clone().into()),
         (keys::SERVICE_UID, own.uid.clone().into()),
     ]);
@@ -159,7 +159,9 @@ fn route(service: &Service) -> Route {
     }
     Route::new(
         Metadata {
-            labels: own.labels.clone().with(keys::SERVICE, &own.name),
+            labels: own
+                .labels
+                .with_all(&mut [(keys::SERVICE, (&own.name).into())]),
             annotations: own.annotations.without(|key| key == LAST_APPLIED),
             ..service.child(own.name.clone())
         },

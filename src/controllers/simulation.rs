@@ -29,7 +29,7 @@ pub(super) fn usual_gateway<'a>(annotations: &Map, settings: &'a Settings) -> Op
 
 /// For an object of one of the [`WAITING_KINDS`]. Returns false if it is gone.
 pub(super) fn become_ready(store: &mut Store, id: Id, world: &World) -> bool {
-    let Some(stored) = store.cluster().get(store.key(id)).cloned() else {
+    let Some(stored) = store.stored(id).cloned() else {
         return false;
     };
     match stored.key.kind {
@@ -60,7 +60,7 @@ pub(super) fn become_ready(store: &mut Store, id: Id, world: &World) -> bool {
 
 /// For a Deployment whose pods its namespace has refused. Returns whether it gets them now.
 pub(super) fn retry_pods(store: &mut Store, id: Id, world: &World) -> bool {
-    let Some(stored) = store.cluster().get(store.key(id)).cloned() else {
+    let Some(stored) = store.stored(id).cloned() else {
         return false;
     };
     let (namespaces, cluster) = store.namespaces_and_cluster();
@@ -102,7 +102,7 @@ fn take_due_steps(store: &mut Store, id: Id, world: &World) -> bool {
     if !world.clock.runs {
         return false;
     }
-    let Some(mut ingress) = store.cluster().get(store.key(id)).cloned() else {
+    let Some(mut ingress) = store.stored(id).cloned() else {
         return false;
     };
     let Ok(stored) = Rollout::parse(ingress.annotations()[ROLLOUT].str()) else {

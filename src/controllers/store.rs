@@ -9,6 +9,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::namespaces::Namespaces;
+use super::reuse::Last;
 use crate::admission::{Moment, set_defaults};
 use crate::api::codec::{Decode, Encode, merge_changes};
 use crate::api::conditions::Conditions;
@@ -23,37 +24,28 @@ use crate::value::Value;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Id(pub usize);
 
+/// An entry of a table that grows as needed.
+pub(super) fn entry<T: Default>(table: &mut Vec<T>, at: usize) -> &mut T {
+    if at >= table.len() {
+        table.resize_with(at + 1, T::default);
+    }
+    &mut table[at]
+}
+
 /// A [`Resource`] of any kind.
 trait Decoded: Any {
-    fn merge_status_into(&self, stored: &mut Value, last: &mut LastConditions);
+    fn merge_status_into(&self, stored: &mut Value, last: &Last<Conditions>);
 }
 
 impl<S: Spec> Decoded for Resource<S> {
-    fn merge_status_into(&self, stored: &mut Value, last: &mut LastConditions) {
+    fn merge_status_into(&self, stored: &mut Value, last: &Last<Conditions>) {
         if stored.is_empty() {
-            let conditions = last.encode(&self.status.conditions);
+            let conditions = last.reuse_or(self.status.conditions.clone(), Encode::encode);
             *stored = self.status.encode_with(conditions);
         } else {
             let before = Status::decode(stored).unwrap_or_default();
             merge_changes(stored, &before, &self.status);
         }
-    }
-}
-
-/// The conditions that were last written to an object of one kind. The next mostly has the same, and shares them.
-#[derive(Default)]
-struct LastConditions {
-    conditions: Conditions,
-    encoded: Value,
-}
-
-impl LastConditions {
-    fn encode(&mut self, conditions: &Conditions) -> Value {
-        if self.conditions != *conditions {
-            self.conditions = conditions.clone();
-            self.encoded = conditions.encode();
-        }
-        self.encoded.clone()
     }
 }
 
@@ -64,8 +56,10 @@ struct BuiltFrom {
     other_inputs: Box<dyn Any>,
 }
 
+#[derive(Default)]
 struct Slot {
-    key: Key,
+    /// In the cluster.
+    place: usize,
     /// Counts the writes of all but the status.
     version: u32,
     decoded: Option<Rc<dyn Decoded>>,
@@ -75,19 +69,23 @@ struct Slot {
     is_new: bool,
     /// Whether this version is known to have all the current defaults.
     has_defaults: bool,
-    /// The object that this version is known to be controlled by.
-    controller: Option<Id>,
     /// None once anything else has written the object.
     built_from: Option<BuiltFrom>,
 }
 
 pub(super) struct Store<'a> {
     cluster: &'a mut Cluster,
-    ids: FxHashMap<Key, Id>,
+    /// By place in the cluster.
+    ids: Vec<Option<Id>>,
+    /// The last one that was asked for. A reconcile mostly looks for a child, saves it and reads it in a row.
+    last_id: Id,
+    /// Both by [`Id`].
+    keys: Vec<Key>,
     slots: Vec<Slot>,
     /// The slots that have got a `decoded` or an `origin` since the last flush.
     in_use: Vec<Id>,
-    last_conditions: FxHashMap<Kind, LastConditions>,
+    /// The next object of a kind mostly has the same conditions.
+    last_conditions: FxHashMap<Kind, Last<Conditions>>,
     /// One error for each object that could not be decoded. Any of them stops the run.
     pub decode_errors: Vec<Diagnostic>,
     /// Sees every write, to track quota usage.
@@ -98,7 +96,9 @@ impl<'a> Store<'a> {
     pub(crate) fn new(cluster: &'a mut Cluster, namespaces: Namespaces) -> Self {
         Self {
             cluster,
-            ids: FxHashMap::default(),
+            ids: Vec::new(),
+            last_id: Id(0),
+            keys: Vec::new(),
             slots: Vec::new(),
             in_use: Vec::new(),
             last_conditions: FxHashMap::default(),
@@ -117,26 +117,27 @@ impl<'a> Store<'a> {
     }
 
     pub(crate) fn id(&mut self, key: &Key) -> Id {
-        if let Some(&id) = self.ids.get(key) {
-            return id;
+        if self.keys.get(self.last_id.0) != Some(key) {
+            let place = self.cluster.place(key);
+            self.last_id = *entry(&mut self.ids, place).get_or_insert_with(|| {
+                self.keys.push(key.clone());
+                self.slots.push(Slot {
+                    place,
+                    ..Slot::default()
+                });
+                Id(self.slots.len() - 1)
+            });
         }
-        let id = Id(self.slots.len());
-        self.ids.insert(key.clone(), id);
-        self.slots.push(Slot {
-            key: key.clone(),
-            version: 0,
-            decoded: None,
-            has_new_status: false,
-            is_new: false,
-            has_defaults: false,
-            controller: None,
-            built_from: None,
-        });
-        id
+        self.last_id
+    }
+
+    /// Its status is as of the last [`Store::flush`].
+    pub(crate) fn stored(&self, id: Id) -> Option<&Object> {
+        self.cluster.at(self.slots[id.0].place)
     }
 
     pub(crate) fn key(&self, id: Id) -> &Key {
-        &self.slots[id.0].key
+        &self.keys[id.0]
     }
 
     /// None if the object is absent or cannot be decoded.
@@ -144,7 +145,7 @@ impl<'a> Store<'a> {
         if let Some(decoded) = self.slots[id.0].decoded.clone() {
             return Some(downcast(decoded));
         }
-        let object = self.cluster.get(self.key(id))?;
+        let object = self.stored(id)?;
         match Resource::<S>::decode(object) {
             Ok(resource) => {
                 let resource = Rc::new(resource);
@@ -172,7 +173,7 @@ impl<'a> Store<'a> {
         if slot.is_new || slot.has_defaults {
             return Some(resource);
         }
-        let stored = self.cluster.get(&slot.key)?;
+        let stored = self.cluster.at(slot.place)?;
         let mut copy = stored.clone();
         set_defaults(&mut copy, Moment::Reconcile, settings);
         if copy == *stored {
@@ -202,7 +203,7 @@ impl<'a> Store<'a> {
         let slot = &mut self.slots[id.0];
         slot.decoded = None;
         slot.has_new_status = false;
-        if let Some(status) = self.cluster.status_mut(&slot.key) {
+        if let Some(status) = self.cluster.status_mut(slot.place) {
             *status = Value::EMPTY_MAP;
         }
     }
@@ -211,7 +212,10 @@ impl<'a> Store<'a> {
     pub(crate) fn put(&mut self, object: Object) -> Id {
         let id = self.id(&object.key);
         self.namespaces.note_write(&object, self.cluster);
-        let is_new = self.cluster.put(object).is_none();
+        let is_new = self
+            .cluster
+            .put_at(self.slots[id.0].place, object)
+            .is_none();
         self.slots[id.0].is_new |= is_new;
         self.flush_one(id);
         self.forget_version(id);
@@ -243,25 +247,13 @@ impl<'a> Store<'a> {
     pub(crate) fn reserve(&mut self, objects: usize) {
         self.cluster.reserve(objects);
         self.ids.reserve(objects);
+        self.keys.reserve(objects);
         self.slots.reserve(objects);
     }
 
     /// The object, if this plan created it. All of it has then passed admission under the current settings.
     pub(crate) fn if_new(&self, id: Id) -> Option<&Object> {
-        let slot = &self.slots[id.0];
-        if slot.is_new {
-            self.cluster.get(&slot.key)
-        } else {
-            None
-        }
-    }
-
-    pub(crate) fn known_controller(&self, child: Id) -> Option<Id> {
-        self.slots[child.0].controller
-    }
-
-    pub(crate) fn set_known_controller(&mut self, child: Id, owner: Id) {
-        self.slots[child.0].controller = Some(owner);
+        self.stored(id).filter(|_| self.slots[id.0].is_new)
     }
 
     /// Whether `child` is just as it was when it was built from this version of `owner` and the same other inputs.
@@ -294,9 +286,12 @@ impl<'a> Store<'a> {
         let slot = &mut self.slots[id.0];
         if slot.has_new_status
             && let Some(decoded) = &slot.decoded
-            && let Some(stored) = self.cluster.status_mut(&slot.key)
+            && let Some(stored) = self.cluster.status_mut(slot.place)
         {
-            let last = self.last_conditions.entry(slot.key.kind).or_default();
+            let last = self
+                .last_conditions
+                .entry(self.keys[id.0].kind)
+                .or_default();
             decoded.merge_status_into(stored, last);
         }
         slot.has_new_status = false;
@@ -308,7 +303,6 @@ impl<'a> Store<'a> {
         slot.decoded = None;
         slot.has_new_status = false;
         slot.has_defaults = false;
-        slot.controller = None;
         slot.built_from = None;
     }
 }

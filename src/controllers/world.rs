@@ -5,12 +5,13 @@ use std::str::FromStr;
 
 use rustc_hash::FxHashMap;
 
+use super::reuse::Parts;
 use crate::api::networking::LoadBalancerAddress;
 use crate::api::rollout::Clock;
 use crate::kube::Key;
 use crate::kube::names::Form;
 use crate::settings::Settings;
-use crate::value::Text;
+use crate::value::{Text, Value};
 
 /// In nanoseconds.
 const SECOND: i64 = 1_000_000_000;
@@ -26,6 +27,8 @@ pub(crate) struct World<'a> {
     pub assume_absent_exist: bool,
     /// For Configurations that are known to have a history: the number of their first Revision in this plan.
     pub first_generations: FxHashMap<Key, i64>,
+    /// Starts empty, and changes no result.
+    pub parts: Parts,
 }
 
 impl World<'_> {
@@ -39,10 +42,12 @@ impl World<'_> {
     }
 
     /// The same, as Kubernetes writes it.
-    pub(super) fn timestamp(&self) -> String {
+    pub(super) fn timestamp(&self) -> Value {
         let seconds = self.time_of_changes() / SECOND;
-        let now = k8s_openapi::jiff::Timestamp::from_second(seconds).unwrap_or_default();
-        now.to_string()
+        self.parts.timestamp.reuse_or(seconds, |&seconds| {
+            let now = k8s_openapi::jiff::Timestamp::from_second(seconds).unwrap_or_default();
+            now.to_string().into()
+        })
     }
 }
 

@@ -84,7 +84,7 @@ impl Decoder<'_> {
                 ));
             }
         }
-        Value::Map(decoded.into_iter().collect())
+        Value::Map(decoded.into())
     }
 
     fn inside(&mut self, step: Step, value: &Value, shape: &Shape) -> Value {
@@ -134,7 +134,7 @@ impl Decoder<'_> {
         if !unknown.is_empty() {
             self.unknown(&unknown, members);
         }
-        Value::Map(decoded.into_iter().collect())
+        Value::Map(decoded.into())
     }
 
     fn member_named(&self, key: &str, members: &'static [Member]) -> Option<&'static Member> {

@@ -28,12 +28,13 @@ fn fill(value: &mut Value, key: &'static str, default: impl Literal) {
 }
 
 /// Like `fill` for each, with one copy of the map.
-fn fill_all<const N: usize>(value: &mut Value, defaults: [(&'static str, Value); N]) {
-    let lacking = defaults.map(|(key, default)| {
-        let is_lacking = value[key].is_empty();
-        (key, if is_lacking { default } else { Value::Null })
-    });
-    *value = value.map().with_all(lacking).into();
+fn fill_all(value: &mut Value, defaults: &mut [(&'static str, Value)]) {
+    for (key, default) in &mut *defaults {
+        if !value[*key].is_empty() {
+            *default = Value::Null;
+        }
+    }
+    *value = value.map().with_all(defaults).into();
 }
 
 fn deployment(spec: &mut Value) {
@@ -46,7 +47,7 @@ fn deployment(spec: &mut Value) {
     let pod = spec.entry("template").entry("spec");
     fill_all(
         pod,
-        [
+        &mut [
             ("dnsPolicy", "ClusterFirst".value()),
             ("restartPolicy", "Always".value()),
             ("schedulerName", "default-scheduler".value()),
@@ -70,7 +71,7 @@ fn container(container: &mut Value) {
     let pull_policy = image::default_pull_policy(container["image"].str());
     fill_all(
         container,
-        [
+        &mut [
             ("imagePullPolicy", pull_policy.into()),
             ("terminationMessagePath", "/dev/termination-log".value()),
             ("terminationMessagePolicy", "File".value()),
@@ -79,17 +80,21 @@ fn container(container: &mut Value) {
     tcp_ports(container);
     resources(container.entry("resources"));
     for variable in container.each_mut("env") {
-        // Checking first avoids copying each variable that has a plain value.
-        if variable["valueFrom"].exists() {
+        // Checking first avoids copying the variables that need nothing.
+        let source = &variable["valueFrom"];
+        if source.exists() && source["fieldRef"]["apiVersion"].is_empty() {
             field_reference(variable.entry("valueFrom"));
         }
     }
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
         if let Some(probe) = container.get_mut(name) {
-            fill(probe, "timeoutSeconds", 1);
-            fill(probe, "periodSeconds", 10);
-            fill(probe, "successThreshold", 1);
-            fill(probe, "failureThreshold", 3);
+            let mut defaults = [
+                ("failureThreshold", 3.into()),
+                ("periodSeconds", 10.into()),
+                ("successThreshold", 1.into()),
+                ("timeoutSeconds", 1.into()),
+            ];
+            fill_all(probe, &mut defaults);
             handler(probe);
         }
     }
@@ -183,7 +188,7 @@ fn service(spec: &mut Value) {
     let traffic_policy = (spec["type"].str() != "ExternalName").then_some("Cluster");
     fill_all(
         spec,
-        [
+        &mut [
             ("internalTrafficPolicy", traffic_policy.into()),
             ("sessionAffinity", "None".value()),
             ("type", "ClusterIP".value()),

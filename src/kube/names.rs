@@ -53,7 +53,7 @@ impl Form {
             Self::PortName => {
                 text.len() <= 15
                     && is_dns_word(text.as_bytes())
-                    && !text.contains("--")
+                    && !text.as_bytes().windows(2).any(|pair| pair == b"--")
                     && text.contains(|c: char| c.is_ascii_lowercase())
             }
         }

@@ -41,7 +41,8 @@ impl Quantity {
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (format, power) = parse_suffix(suffix)?;
         let mut digits = Vec::with_capacity(whole.len() + fraction.len() + DIGITS_OF_I64);
-        digits.extend(digits_of(whole).chain(digits_of(fraction)));
+        digits.extend(digits_of(whole));
+        digits.extend(digits_of(fraction));
         let exponent = -(fraction.len() as i64);
         let mut quantity = Self {
             negative: text.starts_with('-'),

@@ -265,6 +265,7 @@ fn world<'a>(
         load_balancer: options.load_balancer.clone(),
         assume_absent_exist: baseline != Baseline::Live,
         first_generations: options.first_generations.clone(),
+        parts: Default::default(),
     }
 }
 

@@ -74,7 +74,7 @@ impl Template {
     pub fn render(&self, values: &Value) -> Result<Text, String> {
         let output = match &self.0 {
             Program::Simple(parts) => {
-                let mut output = String::new();
+                let mut output = String::with_capacity(64);
                 for (text, field) in parts {
                     output.push_str(text);
                     output.push_str(values[field.as_str()].str());

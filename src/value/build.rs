@@ -8,6 +8,7 @@ use super::{Map, Text, Value};
 macro_rules! object {
     (@[$(($key:expr, $value:expr),)*]) => {
         $crate::value::Value::Map($crate::value::Map::from_fields(
+            const { &[$($crate::value::Text::from_static_str($key)),*] },
             const { &$crate::value::in_order([$($key),*]) },
             &mut [$($value),*],
         ))
@@ -30,10 +31,8 @@ macro_rules! object {
 }
 pub(crate) use object;
 
-/// The keys of an `object!`, sorted at compile time, each with the place where it was written.
-pub(crate) const fn in_order<const N: usize>(
-    keys: [&'static str; N],
-) -> [(&'static str, usize); N] {
+/// The places of an `object!`'s keys, sorted by key at compile time.
+pub(crate) const fn in_order<const N: usize>(keys: [&str; N]) -> [usize; N] {
     const fn is_before(a: &[u8], b: &[u8]) -> bool {
         match (a, b) {
             ([a, rest_of_a @ ..], [b, rest_of_b @ ..]) => {
@@ -43,15 +42,15 @@ pub(crate) const fn in_order<const N: usize>(
         }
     }
     // An insertion sort, since a constant function has no other.
-    let mut sorted = [("", 0); N];
+    let mut sorted = [0; N];
     let mut written = 0;
     while written < N {
         let mut at = written;
-        while at > 0 && is_before(keys[written].as_bytes(), sorted[at - 1].0.as_bytes()) {
+        while at > 0 && is_before(keys[written].as_bytes(), keys[sorted[at - 1]].as_bytes()) {
             sorted[at] = sorted[at - 1];
             at -= 1;
         }
-        sorted[at] = (keys[written], written);
+        sorted[at] = written;
         written += 1;
     }
     sorted

@@ -17,12 +17,12 @@ impl Map {
         Self(EcoVec::new())
     }
 
-    /// For `object!`, whose keys are distinct and sorted. Null values are left out, but keep their room.
-    pub(crate) fn from_fields(keys: &[(&'static str, usize)], values: &mut [Value]) -> Self {
+    /// For `object!`, whose keys are distinct and have this `order`. Null values are left out, but keep their room.
+    pub(crate) fn from_fields(keys: &[Text], order: &[usize], values: &mut [Value]) -> Self {
         let mut entries = EcoVec::with_capacity(keys.len());
-        for &(key, at) in keys {
+        for &at in order {
             if values[at].exists() {
-                entries.push((Text::from_static_str(key), std::mem::take(&mut values[at])));
+                entries.push((keys[at].clone(), std::mem::take(&mut values[at])));
             }
         }
         Self(entries)
@@ -49,7 +49,6 @@ impl Map {
     }
 
     /// Unlike indexing, this tells an explicit null from an absent key.
-    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.position(key).map(|at| &self.0[at].1)
     }
@@ -80,16 +79,11 @@ impl Map {
     /// Sets a field. Null removes it. Setting what is there already keeps the contents shared.
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         let value = value.into();
-        if !value.exists() {
-            self.remove(key);
-            return;
-        }
         match self.position(key) {
+            _ if !value.exists() => _ = self.remove(key),
             Some(at) if self.0[at].1 == value => {}
             Some(at) => self.0.make_mut()[at].1 = value,
-            None => {
-                self.insert_new(key, value);
-            }
+            None => _ = self.insert_new(key, value),
         }
     }
 
@@ -99,20 +93,19 @@ impl Map {
     }
 
     /// A copy with these fields set, made in one step. Null leaves a field as it is.
-    pub(crate) fn with_all<const N: usize>(&self, fields: [(&'static str, Value); N]) -> Self {
-        let mut entries = Vec::with_capacity(self.len() + N);
-        entries.extend_from_slice(&self.0);
+    pub(crate) fn with_all(&self, fields: &mut [(&'static str, Value)]) -> Self {
+        let count = fields.iter().filter(|(_, value)| value.exists()).count();
+        let mut entries = self.copy_with_room(count);
         for (key, value) in fields {
-            if !value.exists() {
-                continue;
-            }
-            let at = place_of(key, &entries);
-            match entries.get_mut(at) {
-                Some((name, earlier)) if name == key => *earlier = value,
-                _ => entries.insert(at, (Text::from_static_str(key), value)),
+            if value.exists() {
+                let (at, value) = (place_of(key, &entries), std::mem::take(value));
+                match entries.get(at) {
+                    Some((name, _)) if is_same(name, key) => entries.make_mut()[at].1 = value,
+                    _ => entries.insert(at, (Text::from_static_str(key), value)),
+                }
             }
         }
-        Self(entries.into())
+        Self(entries)
     }
 
     pub fn remove(&mut self, key: &str) -> Value {
@@ -144,7 +137,7 @@ impl Map {
         self.0.iter().chain(&other.0).cloned().collect()
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(&self, key: &str) -> Option<usize> {
         if self.0.len() <= SCAN_LIMIT {
             self.0.iter().position(|(name, _)| is_same(name, key))
@@ -160,26 +153,43 @@ impl Map {
     }
 
     fn insert_new(&mut self, key: &str, value: Value) -> usize {
-        let at = place_of(key, &self.0);
-        let entry = (Text::from(key), value);
-        if self.len() < self.0.capacity() || self.len() > SCAN_LIMIT {
-            self.0.insert(at, entry);
-            return at;
-        }
         // A plan is mostly small maps that gain a field or two. Doubling each would waste a fifth of its memory.
-        let mut entries = Vec::with_capacity(self.len() + 1);
-        entries.extend(std::mem::take(&mut self.0));
-        entries.insert(at, entry);
-        self.0 = entries.into();
+        if self.len() == self.0.capacity() && self.len() <= SCAN_LIMIT {
+            self.0 = self.copy_with_room(1);
+        }
+        let at = place_of(key, &self.0);
+        self.0.insert(at, (key.into(), value));
         at
+    }
+
+    fn copy_with_room(&self, more: usize) -> EcoVec<(Text, Value)> {
+        let mut entries = EcoVec::with_capacity(self.len() + more);
+        entries.extend_from_slice(&self.0);
+        entries
     }
 }
 
-/// Reading a `Text`'s length needs no branch, unlike reading its bytes. If `key` is a constant, the comparison is
-/// inlined.
+/// Reading a `Text`'s length needs no branch, unlike reading its bytes. Names are short, so comparing them a word at a
+/// time is faster than calling `memcmp`.
 #[inline(always)]
-fn is_same(name: &Text, key: &str) -> bool {
-    name.len() == key.len() && name.as_str() == key
+pub(crate) fn is_same(name: &Text, key: &str) -> bool {
+    if name.len() != key.len() {
+        return false;
+    }
+    let (mut a, mut b) = (name.as_bytes(), key.as_bytes());
+    let have_same_end = match b.len() {
+        0 => return true,
+        1..4 => return a[0] == b[0] && a.get(1) == b.get(1) && a.last() == b.last(),
+        4..8 => {
+            return a.first_chunk::<4>() == b.first_chunk()
+                && a.last_chunk::<4>() == b.last_chunk();
+        }
+        _ => a.last_chunk::<8>() == b.last_chunk(),
+    };
+    while have_same_end && b.len() > 8 && a.first_chunk::<8>() == b.first_chunk() {
+        (a, b) = (&a[8..], &b[8..]);
+    }
+    have_same_end && b.len() <= 8
 }
 
 /// Where a key is or belongs among sorted entries.
@@ -197,15 +207,23 @@ fn is_before(a: &str, b: &str) -> bool {
 }
 
 /// Of two entries with one key, the later wins.
-impl From<Vec<(Text, Value)>> for Map {
-    fn from(mut entries: Vec<(Text, Value)>) -> Self {
+impl From<EcoVec<(Text, Value)>> for Map {
+    fn from(mut entries: EcoVec<(Text, Value)>) -> Self {
         if !entries.is_sorted_by(|a, b| is_before(&a.0, &b.0)) {
-            // The sort is stable, and `dedup_by` keeps the first of its kind.
-            entries.reverse();
-            entries.sort_by(|a, b| a.0.cmp(&b.0));
-            entries.dedup_by(|a, b| a.0 == b.0);
+            // The sort is stable.
+            entries.make_mut().sort_by(|a, b| a.0.cmp(&b.0));
+            let runs = entries.chunk_by(|a, b| is_same(&a.0, &b.0));
+            if runs.clone().count() < entries.len() {
+                entries = runs.filter_map(<[_]>::last).cloned().collect();
+            }
         }
-        Self(entries.into())
+        Self(entries)
+    }
+}
+
+impl From<Vec<(Text, Value)>> for Map {
+    fn from(entries: Vec<(Text, Value)>) -> Self {
+        EcoVec::from(entries).into()
     }
 }
 

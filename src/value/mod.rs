@@ -18,6 +18,7 @@ pub use field::FieldPath;
 pub(crate) use field::{Field, Step};
 pub(crate) use json::go_json;
 pub use map::Map;
+pub(crate) use map::is_same;
 
 /// An immutable string that is cheap to clone, and takes two words.
 pub(crate) type Text = lean_string::LeanStr;
@@ -274,7 +275,7 @@ impl PartialEq for Value {
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Int(a), Self::Int(b)) => a == b,
             (Self::Float(a), Self::Float(b)) => a == b,
-            (Self::Str(a), Self::Str(b)) => a == b,
+            (Self::Str(a), Self::Str(b)) => is_same(a, b),
             (Self::List(a), Self::List(b)) => {
                 std::ptr::eq(a.as_slice(), b.as_slice()) || a.as_slice() == b.as_slice()
             }

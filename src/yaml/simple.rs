@@ -4,8 +4,10 @@
 //! its own. At the first thing that is not plainly of that form it gives up, and libyaml reads the document instead. A
 //! test checks that both give the same values.
 
+use ecow::EcoVec;
+
 use super::scalar::resolve_plain;
-use crate::value::{Text, Value};
+use crate::value::{Map, Text, Value};
 
 /// Well below the limit that the full parser reports.
 const MAX_DEPTH: usize = 64;
@@ -54,7 +56,7 @@ impl Reader<'_> {
         while !self.unread.is_empty() {
             let (line, rest) = split_line(self.unread);
             self.unread = rest;
-            if line.starts_with("---") || line.starts_with("...") {
+            if matches!(line.as_bytes().first_chunk(), Some(b"---" | b"...")) {
                 return None;
             }
             let content = skip_spaces(line);
@@ -74,7 +76,7 @@ impl Reader<'_> {
         let column = self.column?;
         if depth > MAX_DEPTH {
             None
-        } else if self.line.starts_with("- ") {
+        } else if is_item(self.line) {
             self.list(column, depth)
         } else {
             self.map(column, depth)
@@ -83,13 +85,11 @@ impl Reader<'_> {
 
     fn list(&mut self, column: usize, depth: usize) -> Option<Value> {
         let first = self.items.len();
-        while self.column == Some(column)
-            && let Some(after_dash) = self.line.strip_prefix("- ")
-        {
-            let content = skip_spaces(after_dash);
+        while self.column == Some(column) && is_item(self.line) {
+            let content = skip_spaces(&self.line[1..]);
             self.column = Some(column + self.line.len() - content.len());
             self.line = content;
-            let item = if content.starts_with("- ") || split_key(content).is_some() {
+            let item = if is_item(content) || split_key(content).is_some() {
                 self.block(depth + 1)?
             } else {
                 self.leaf(column, depth + 1)?
@@ -124,7 +124,7 @@ impl Reader<'_> {
     /// The value of a key that has nothing after its colon. A list may stand in the key's own column.
     fn value_below(&mut self, key_column: usize, depth: usize) -> Option<Value> {
         self.next_line()?;
-        let is_list_beside = self.column == Some(key_column) && self.line.starts_with("- ");
+        let is_list_beside = self.column == Some(key_column) && is_item(self.line);
         if is_list_beside || self.column > Some(key_column) {
             self.block(depth)
         } else {
@@ -235,36 +235,31 @@ fn flow_entry(text: &str, depth: usize) -> Option<((Text, Value), &str)> {
 /// None if a key is there twice, which the full parser warns of.
 fn map_of(entries: impl ExactSizeIterator<Item = (Text, Value)>) -> Option<Value> {
     let count = entries.len();
-    let map: crate::value::Map = entries.collect();
+    let map = Map::from(EcoVec::from_iter(entries));
     (map.len() == count).then_some(Value::Map(map))
 }
 
 /// A key that is a plain word, and what follows its colon.
 fn split_key(line: &str) -> Option<(&str, &str)> {
-    let colon = key_colon(line)?;
-    let key = &line[..colon];
-    let is_word = key.len() <= LONGEST_KEY
-        && starts_plain(key)
-        && key.bytes().fold(true, |all, byte| all & (byte != b' '))
-        && resolve_plain(key).is_none();
-    is_word.then(|| (key, skip_spaces(&line[colon + 1..])))
-}
-
-/// The place of the first colon that has a space after it, or the end of the line.
-fn key_colon(line: &str) -> Option<usize> {
-    let bytes = line.as_bytes();
-    let mut colons = memchr::memchr_iter(b':', bytes);
-    colons.find(|&at| matches!(bytes.get(at + 1), None | Some(b' ')))
+    let end = line.bytes().position(|byte| byte == b' ');
+    let (word, rest) = line.split_at(end.unwrap_or(line.len()));
+    let key = word.strip_suffix(':')?;
+    let is_word = key.len() <= LONGEST_KEY && starts_plain(key) && resolve_plain(key).is_none();
+    is_word.then(|| (key, skip_spaces(rest)))
 }
 
 /// A plain scalar that runs to the end of its line, or to a comment.
 fn block_plain(line: &str) -> Option<Value> {
     let bytes = line.as_bytes();
-    let comment = memchr::memchr_iter(b'#', bytes).find(|&at| at == 0 || bytes[at - 1] == b' ');
-    let text = line[..comment.unwrap_or(line.len())].trim_end();
-    match key_colon(text) {
-        Some(_) => None,
-        None => plain(text),
+    let mut marks = memchr::memchr2_iter(b'#', b':', bytes);
+    let end = marks.find(|&at| match bytes[at] {
+        b'#' => at == 0 || bytes[at - 1] == b' ',
+        _ => matches!(bytes.get(at + 1), None | Some(b' ')),
+    });
+    match end {
+        // What ends in a colon is a key.
+        Some(at) if bytes[at] == b':' => None,
+        _ => plain(line[..end.unwrap_or(line.len())].trim_end()),
     }
 }
 
@@ -284,6 +279,10 @@ fn starts_plain(text: &str) -> bool {
         [] | [b'-'] | [b'-', b' ', ..] => false,
         [first, ..] => first.is_ascii_alphanumeric() || !INDICATORS.contains(first),
     }
+}
+
+fn is_item(line: &str) -> bool {
+    matches!(line.as_bytes(), [b'-', b' ', ..])
 }
 
 /// `rest` has a space or nothing before it.

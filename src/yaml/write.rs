@@ -157,9 +157,28 @@ fn write_block(text: &str, indent: usize, out: &mut String) {
 /// Whether a text is a name that no reader can take for anything else. Most keys and values are.
 fn is_plain_name(text: &str) -> bool {
     const LONGEST_KEYWORD: usize = "false".len();
-    text.starts_with(|first: char| first.is_ascii_alphabetic())
-        && NAME_BYTES.has_all(text.as_bytes())
-        && (text.len() > LONGEST_KEYWORD || resolve_plain(text).is_none())
+    let bytes = text.as_bytes();
+    // This compiles to a few vector instructions, where a lookup in `NAME_BYTES` takes each byte on its own.
+    let has_only_name_bytes = |chunk: &[u8; 16]| {
+        let is_letter = |byte: u8| (byte | 0x20).wrapping_sub(b'a') < 26;
+        let fits = |byte: u8| is_letter(byte) | (b'-'..=b'9').contains(&byte) | (byte == b'_');
+        chunk.iter().fold(true, |all, &byte| all & fits(byte))
+    };
+    let is_name = match bytes.last_chunk() {
+        Some(last) => {
+            has_only_name_bytes(last) && bytes.as_chunks().0.iter().all(has_only_name_bytes)
+        }
+        None => NAME_BYTES.has_all(bytes),
+    };
+    is_name
+        && match bytes.first() {
+            Some(b'a'..=b'z' | b'A'..=b'Z') => {
+                text.len() > LONGEST_KEYWORD || resolve_plain(text).is_none()
+            }
+            // Such as a UID.
+            Some(b'0'..=b'9') => text.len() > LONGEST_KEYWORD && !reads_as_another_type(text),
+            _ => false,
+        }
 }
 
 fn write_inline(text: &str, out: &mut String) {

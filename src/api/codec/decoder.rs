@@ -81,7 +81,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match self.0 {
             Value::Map(_) | Value::Null => visitor.visit_map(Entries {
-                rest: self.0.map().iter().filter(|(_, value)| value.exists()),
+                rest: self.0.map().iter(),
                 current: None,
             }),
             _ => Err(DecodeError::default()),
@@ -144,6 +144,9 @@ impl<'de, 'a, I: Iterator<Item = (&'a Text, &'a Value)>> MapAccess<'de> for Entr
         seed: K,
     ) -> Result<Option<K::Value>, DecodeError> {
         self.current = self.rest.next();
+        while let Some((_, Value::Null)) = self.current {
+            self.current = self.rest.next();
+        }
         match self.current {
             Some((key, _)) => seed.deserialize(StrDeserializer::new(key)).map(Some),
             None => Ok(None),

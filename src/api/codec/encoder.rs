@@ -2,6 +2,7 @@
 
 use std::fmt::Error;
 
+use ecow::EcoVec;
 use serde::Serialize;
 use serde::ser::{Impossible, SerializeMap, SerializeSeq, SerializeStruct, Serializer};
 
@@ -18,9 +19,6 @@ const OMIT_EMPTY_NAME: [&str; 8] = [
     "SecretKeySelector",
     "SecretProjection",
 ];
-
-/// Go writes an absent `apiGroup` as null in these, and k8s-openapi leaves it out.
-const KEEP_NULL_API_GROUP: [&str; 2] = ["TypedLocalObjectReference", "TypedObjectReference"];
 
 /// What can be written as a value. Most types derive `Serialize` and get this from it.
 pub(crate) trait Encode {
@@ -138,7 +136,7 @@ impl Serializer for Encoder {
     }
 
     fn serialize_seq(self, length: Option<usize>) -> Result<ListBuilder, Error> {
-        Ok(ListBuilder(Vec::with_capacity(length.unwrap_or(0))))
+        Ok(ListBuilder(EcoVec::with_capacity(length.unwrap_or(0))))
     }
 
     fn serialize_map(self, length: Option<usize>) -> Result<MapBuilder, Error> {
@@ -146,7 +144,7 @@ impl Serializer for Encoder {
     }
 
     fn serialize_struct(self, name: &'static str, length: usize) -> Result<MapBuilder, Error> {
-        let entries = Vec::with_capacity(length);
+        let entries = EcoVec::with_capacity(length);
         Ok(MapBuilder { entries, name })
     }
 
@@ -172,11 +170,11 @@ impl Serializer for Encoder {
     }
 }
 
-struct ListBuilder(Vec<Value>);
+struct ListBuilder(EcoVec<Value>);
 
 /// A map or a struct that is being written.
 struct MapBuilder {
-    entries: Vec<(Text, Value)>,
+    entries: EcoVec<(Text, Value)>,
     /// The type's name, if it is a struct.
     name: &'static str,
 }
@@ -204,7 +202,7 @@ impl SerializeSeq for ListBuilder {
     }
 
     fn end(self) -> Result<Value, Error> {
-        Ok(Value::List(self.0.into()))
+        Ok(Value::List(self.0))
     }
 }
 
@@ -222,7 +220,7 @@ impl SerializeMap for MapBuilder {
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
         let value = value.serialize(Encoder)?;
-        self.entries.last_mut().ok_or(Error)?.1 = value;
+        self.entries.make_mut().last_mut().ok_or(Error)?.1 = value;
         Ok(())
     }
 
@@ -245,7 +243,8 @@ impl SerializeStruct for MapBuilder {
     }
 
     fn end(mut self) -> Result<Value, Error> {
-        if KEEP_NULL_API_GROUP.contains(&self.name) {
+        // Go writes an absent `apiGroup` as null in these, and k8s-openapi leaves it out.
+        if let "TypedLocalObjectReference" | "TypedObjectReference" = self.name {
             // Of two entries with one key the later wins, so a group that is set replaces this.
             let absent = (Text::from_static_str("apiGroup"), Value::Null);
             self.entries.insert(0, absent);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::codec::{Decode, DecodeError, Encode, decode_field};
 use crate::api::metadata::Metadata;
-use crate::api::resource::{Planned, Resource, Spec};
+use crate::api::resource::{Resource, planned};
 use crate::kube::quantity::semantically_equal;
 use crate::kube::{Kind, Object};
 use crate::value::{Text, Value, object};
@@ -23,13 +23,7 @@ pub(crate) struct ConfigurationStatus {
     pub latest_ready_revision_name: Option<Text>,
 }
 
-impl Spec for ConfigurationSpec {
-    type Status = ConfigurationStatus;
-}
-
-impl Planned for ConfigurationSpec {
-    const KIND: Kind = Kind::Configuration;
-}
+planned!(ConfigurationSpec, kind: Configuration, status: ConfigurationStatus);
 
 impl Decode for ConfigurationSpec {
     fn decode(spec: &Value) -> Result<Self, DecodeError> {
@@ -72,8 +66,11 @@ impl RevisionTemplate {
         }
         revision.set_labels(metadata.labels);
         revision.set_annotations(metadata.annotations);
-        let owner = metadata.controller.map(|owner| owner.reference());
-        revision.entry("metadata").append("ownerReferences", owner);
+        let owners = metadata
+            .controller
+            .iter()
+            .map(|it| it.references[0].clone());
+        revision.entry("metadata").append("ownerReferences", owners);
         revision
     }
 }

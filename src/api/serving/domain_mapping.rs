@@ -6,7 +6,7 @@ use super::route::Address;
 use crate::api::conditions::{
     CERTIFICATE_PROVISIONED, DOMAIN_CLAIMED, INGRESS_READY, REFERENCE_RESOLVED,
 };
-use crate::api::resource::{Planned, Resource, Spec};
+use crate::api::resource::{Resource, planned};
 use crate::kube::Kind;
 use crate::value::Text;
 
@@ -52,17 +52,5 @@ impl Reference {
     }
 }
 
-impl Spec for DomainMappingSpec {
-    type Status = DomainMappingStatus;
-
-    const DEPENDENTS: &'static [&'static str] = &[
-        DOMAIN_CLAIMED,
-        REFERENCE_RESOLVED,
-        INGRESS_READY,
-        CERTIFICATE_PROVISIONED,
-    ];
-}
-
-impl Planned for DomainMappingSpec {
-    const KIND: Kind = Kind::DomainMapping;
-}
+planned!(DomainMappingSpec, kind: DomainMapping, status: DomainMappingStatus,
+    dependents: [DOMAIN_CLAIMED, REFERENCE_RESOLVED, INGRESS_READY, CERTIFICATE_PROVISIONED]);

@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::api::codec::{Decode, DecodeError, decode_field};
 use crate::api::conditions::{CONTAINER_HEALTHY, RESOURCES_AVAILABLE};
 use crate::api::keys;
-use crate::api::resource::{Planned, Resource, Spec};
+use crate::api::resource::{Resource, planned};
 use crate::api::revision::{Protocol, ports};
-use crate::kube::Kind;
 use crate::value::{Text, Value};
 
 pub(crate) type Revision = Resource<RevisionSpec>;
@@ -99,12 +98,4 @@ impl Decode for RevisionSpec {
     }
 }
 
-impl Spec for RevisionSpec {
-    type Status = RevisionStatus;
-
-    const DEPENDENTS: &'static [&'static str] = &[RESOURCES_AVAILABLE, CONTAINER_HEALTHY];
-}
-
-impl Planned for RevisionSpec {
-    const KIND: Kind = Kind::Revision;
-}
+planned!(RevisionSpec, kind: Revision, status: RevisionStatus, dependents: [RESOURCES_AVAILABLE, CONTAINER_HEALTHY]);

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::api::conditions::{ALL_TRAFFIC_ASSIGNED, CERTIFICATE_PROVISIONED, INGRESS_READY};
-use crate::api::resource::{Planned, Resource, Spec};
-use crate::kube::Kind;
+use crate::api::resource::{Resource, planned};
 use crate::value::Text;
 
 pub(crate) type Route = Resource<RouteSpec>;
@@ -53,13 +52,5 @@ impl TrafficTarget {
     }
 }
 
-impl Spec for RouteSpec {
-    type Status = RouteStatus;
-
-    const DEPENDENTS: &'static [&'static str] =
-        &[ALL_TRAFFIC_ASSIGNED, INGRESS_READY, CERTIFICATE_PROVISIONED];
-}
-
-impl Planned for RouteSpec {
-    const KIND: Kind = Kind::Route;
-}
+planned!(RouteSpec, kind: Route, status: RouteStatus,
+    dependents: [ALL_TRAFFIC_ASSIGNED, INGRESS_READY, CERTIFICATE_PROVISIONED]);

@@ -6,8 +6,7 @@ use super::configuration::RevisionTemplate;
 use super::route::{Address, TrafficTarget};
 use crate::api::codec::{Decode, DecodeError, decode_field};
 use crate::api::conditions::{CONFIGURATIONS_READY, ROUTES_READY};
-use crate::api::resource::{Planned, Resource, Spec};
-use crate::kube::Kind;
+use crate::api::resource::{Resource, planned};
 use crate::value::{Text, Value};
 
 pub(crate) type Service = Resource<ServiceSpec>;
@@ -29,15 +28,7 @@ pub(crate) struct ServiceStatus {
     pub url: Option<Text>,
 }
 
-impl Spec for ServiceSpec {
-    type Status = ServiceStatus;
-
-    const DEPENDENTS: &'static [&'static str] = &[CONFIGURATIONS_READY, ROUTES_READY];
-}
-
-impl Planned for ServiceSpec {
-    const KIND: Kind = Kind::KnativeService;
-}
+planned!(ServiceSpec, kind: KnativeService, status: ServiceStatus, dependents: [CONFIGURATIONS_READY, ROUTES_READY]);
 
 impl Decode for ServiceSpec {
     fn decode(spec: &Value) -> Result<Self, DecodeError> {

@@ -1,19 +1,17 @@
 //! A Revision's Deployment.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use k8s_openapi::api::apps::v1::{DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment};
-use k8s_openapi::api::core::v1::PodTemplateSpec;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::metadata;
 use super::pod_spec::pod_spec;
+use crate::api::codec::Encode;
 use crate::api::conditions::REPLICA_FAILURE;
 use crate::api::keys::{self, autoscaling};
 use crate::api::kubernetes::{
-    Deployment, KeptDeploymentSpec, Workload, WorkloadSpec, label_selector, string_map,
+    Deployment, KeptDeploymentSpec, Workload, WorkloadSpec, label_selector,
 };
 use crate::api::serving::{Revision, RevisionStatus};
 use crate::api::{Metadata, names};
@@ -24,7 +22,7 @@ use crate::kube::duration::Duration;
 use crate::kube::validation::validate_pods;
 use crate::kube::{Key, Kind, Object};
 use crate::settings::{Release, Releases, Settings};
-use crate::value::Map;
+use crate::value::{Map, Value, object, omit_empty};
 
 const KEEPS_NO_HISTORY: Releases = Releases::since("1.17");
 pub(super) const NAMES_DEFAULT_CONTAINER: Releases = Releases::since("1.17");
@@ -47,7 +45,7 @@ pub(super) fn save(
             let kept = context.decode_spec(&existing)?;
             keep_live_parts(&mut desired, &existing, kept, context.settings);
         }
-        context.save_whole(desired.encode())
+        context.save_whole(desired)
     })?;
     let saved = context.get::<WorkloadSpec>(key).ok_or(Halt)?;
     if saved.status.conditions.get(REPLICA_FAILURE).is_true() {
@@ -61,7 +59,7 @@ fn deployment(
     revision: &Revision,
     digests: &RevisionStatus,
     world: &World,
-) -> Result<Deployment, Diagnostic> {
+) -> Result<Object, Diagnostic> {
     let settings = world.settings;
     let metadata = Metadata {
         labels: metadata::labels(revision),
@@ -81,16 +79,18 @@ fn deployment(
             }),
             type_: Some("RollingUpdate".into()),
         }),
-        template: PodTemplateSpec {
-            metadata: Some(pod_metadata(revision, &metadata, settings.release)),
-            spec: Some(pod_spec(revision, digests, world)?),
-        },
         ..DeploymentSpec::default()
     };
-    Ok(Deployment::new(metadata, spec))
+    let template = object! {
+        metadata: pod_metadata(revision, &metadata, settings.release),
+        spec: pod_spec(revision, digests, world)?,
+    };
+    let mut deployment = Deployment::new(metadata, spec).encode();
+    deployment.entry("spec").set("template", template);
+    Ok(deployment)
 }
 
-fn pod_metadata(revision: &Revision, of_deployment: &Metadata, release: &Release) -> ObjectMeta {
+fn pod_metadata(revision: &Revision, of_deployment: &Metadata, release: &Release) -> Value {
     let mut annotations = of_deployment.annotations.clone();
     if release.is_in(NAMES_DEFAULT_CONTAINER)
         && let Some(container) = revision.spec.serving_container()
@@ -98,11 +98,14 @@ fn pod_metadata(revision: &Revision, of_deployment: &Metadata, release: &Release
     {
         annotations.set(keys::DEFAULT_CONTAINER, container.name.as_str());
     }
-    ObjectMeta {
-        labels: string_map(&of_deployment.labels),
-        annotations: string_map(&annotations),
-        ..ObjectMeta::default()
-    }
+    // These are copies, since `Field` tells the fields of an object apart by their addresses.
+    let copy = |map: &Map| {
+        let entries = map
+            .iter()
+            .map(|(key, value)| (key.clone(), value.text().into()));
+        omit_empty(entries.collect::<Map>())
+    };
+    object! { annotations: copy(&annotations), labels: copy(&of_deployment.labels) }
 }
 
 /// Nothing checks the annotation on a Revision that was written by hand, and what does not parse counts as zero.
@@ -124,49 +127,46 @@ fn progress_deadline(revision: &Revision, settings: &Settings) -> Duration {
 
 /// Mirrors `checkAndUpdateDeployment`, as if the hash of the desired Deployment had changed.
 fn keep_live_parts(
-    desired: &mut Deployment,
+    desired: &mut Object,
     existing: &Object,
     kept: KeptDeploymentSpec,
     settings: &Settings,
 ) {
     // The autoscaler owns the replica count, and Kubernetes forbids changing the selector.
-    desired.spec.replicas = kept.replicas;
-    desired.spec.selector = kept.selector;
+    desired.entry("spec").set("replicas", kept.replicas);
+    desired
+        .entry("spec")
+        .set("selector", kept.selector.encode());
 
-    let own = &mut desired.metadata;
     if !settings.release.is_in(MERGES_METADATA) {
-        own.labels = own.labels.union(existing.labels());
-        own.annotations = existing.annotations().clone();
+        desired.set_labels(desired.labels().union(existing.labels()));
+        desired.set_annotations(existing.annotations().clone());
         return;
     }
-    own.labels = with_foreign_keys(&own.labels, existing.labels());
-    own.annotations = with_foreign_keys(&own.annotations, existing.annotations());
+    desired.set_labels(with_foreign_keys(desired.labels(), existing.labels()));
+    desired.set_annotations(with_foreign_keys(
+        desired.annotations(),
+        existing.annotations(),
+    ));
     if settings.release.is_in(HASHES_DEPLOYMENTS) {
         // The hash cannot be computed offline, so the stored one is kept.
-        let hash = &existing.labels()[keys::DEPLOYMENT_HASH];
-        own.labels.set(keys::DEPLOYMENT_HASH, hash);
+        desired.set_label(
+            keys::DEPLOYMENT_HASH,
+            &existing.labels()[keys::DEPLOYMENT_HASH],
+        );
     }
 
-    let of_pods = desired.spec.template.metadata.get_or_insert_default();
-    add_foreign_keys(&mut of_pods.labels, kept.template.metadata.labels);
-    add_foreign_keys(&mut of_pods.annotations, kept.template.metadata.annotations);
+    let of_pods = desired.entry("spec").entry("template").entry("metadata");
+    let live = kept.template.metadata;
+    for (field, live) in [("labels", live.labels), ("annotations", live.annotations)] {
+        let merged = with_foreign_keys(of_pods[field].map(), live.encode().map());
+        of_pods.set(field, omit_empty(merged));
+    }
 }
 
 /// Mirrors `mergeMetadata`: a key that is not Knative's keeps its live value, even against the Revision's.
 fn with_foreign_keys(desired: &Map, live: &Map) -> Map {
     desired.union(&live.without(is_knatives))
-}
-
-/// The same for the pod template, whose maps are k8s-openapi's.
-fn add_foreign_keys(
-    desired: &mut Option<BTreeMap<String, String>>,
-    live: Option<BTreeMap<String, String>>,
-) {
-    for (key, value) in live.unwrap_or_default() {
-        if !is_knatives(&key) {
-            desired.get_or_insert_default().insert(key, value);
-        }
-    }
 }
 
 fn is_knatives(key: &str) -> bool {

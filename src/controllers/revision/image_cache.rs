@@ -22,7 +22,7 @@ pub(super) fn create_missing(
     for container in containers.chain(&digests.init_container_statuses) {
         let name = names::image_cache(revision.name(), &container.name);
         let key = revision.metadata.sibling(Kind::Image, name);
-        if context.cluster().get(&key).is_none() {
+        if context.peek(&key).is_none() {
             let desired = image(revision, key.name, container, context.settings.release);
             context.save(desired.encode())?;
         }

@@ -14,7 +14,7 @@ pub(super) fn labels(revision: &Revision) -> Map {
     let inherited = own
         .labels
         .without(|key| matches!(key, keys::ROUTE | keys::ROUTING_STATE));
-    inherited.with_all([
+    inherited.with_all(&mut [
         (keys::APP, app.into()),
         (keys::REVISION, own.name.clone().into()),
         (keys::REVISION_UID, own.uid.clone().into()),
@@ -23,12 +23,11 @@ pub(super) fn labels(revision: &Revision) -> Map {
 
 /// For the Deployment, its pods and the Images.
 pub(super) fn annotations(revision: &Revision, release: &Release) -> Map {
-    let annotations = annotations_for_autoscaler(revision);
-    if release.is_in(PODS_HAVE_AUTOSCALING_ANNOTATIONS) {
-        annotations
-    } else {
-        annotations.without(|key| key.starts_with(autoscaling::PREFIX))
-    }
+    let keeps_scaling = release.is_in(PODS_HAVE_AUTOSCALING_ANNOTATIONS);
+    let is_left_out = |key: &str| {
+        !keeps_scaling && key.starts_with(autoscaling::PREFIX) || changes_over_time(key)
+    };
+    revision.metadata.annotations.without(is_left_out)
 }
 
 pub(super) fn annotations_for_autoscaler(revision: &Revision) -> Map {
@@ -37,11 +36,8 @@ pub(super) fn annotations_for_autoscaler(revision: &Revision) -> Map {
 
 /// These change over a Revision's life, and would restart its pods.
 fn changes_over_time(annotation: &str) -> bool {
-    let left_out = [
-        keys::LAST_PINNED,
-        keys::NO_GC.key(),
-        keys::ROUTES,
-        keys::ROUTING_STATE_MODIFIED,
-    ];
-    left_out.contains(&annotation)
+    matches!(
+        annotation,
+        keys::LAST_PINNED | keys::ROUTES | keys::ROUTING_STATE_MODIFIED
+    ) || annotation == keys::NO_GC.key()
 }

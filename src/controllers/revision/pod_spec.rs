@@ -7,18 +7,20 @@ use k8s_openapi::api::core::v1::{
 use super::queue_proxy::queue_proxy;
 use super::queue_volumes::queue_volumes;
 use super::user_container::{complete_container, var_log_volume};
+use crate::api::codec::Encode;
 use crate::api::keys;
 use crate::api::kubernetes::label_selector;
 use crate::api::serving::{Revision, RevisionStatus};
 use crate::controllers::world::World;
 use crate::diagnostic::Diagnostic;
+use crate::value::Value;
 
 /// The user's pod, with the queue-proxy added and the cluster's defaults filled in. Mirrors `makePodSpec`.
 pub(super) fn pod_spec(
     revision: &Revision,
     digests: &RevisionStatus,
     world: &World,
-) -> Result<PodSpec, Diagnostic> {
+) -> Result<Value, Diagnostic> {
     let settings = world.settings;
     let mut pod = PodSpec {
         termination_grace_period_seconds: revision.spec.timeout_seconds,
@@ -28,12 +30,11 @@ pub(super) fn pod_spec(
         complete_container(container, &status.image_digest, revision, settings);
     }
 
-    let mut sidecar = queue_proxy(revision, world)?;
+    let mut mounts = Vec::new();
     for (volume, mount) in queue_volumes(revision, settings) {
         pod.volumes.get_or_insert_default().push(volume);
-        sidecar.volume_mounts.get_or_insert_default().push(mount);
+        mounts.push(mount);
     }
-    pod.containers.push(sidecar);
     if settings.observability.collect_var_log {
         pod.volumes.get_or_insert_default().push(var_log_volume());
     }
@@ -49,6 +50,8 @@ pub(super) fn pod_spec(
     if pod.affinity.is_none() && settings.deployment.spread_over_nodes {
         pod.affinity = Some(spread_over_nodes(revision));
     }
+    let mut pod = pod.encode();
+    pod.append("containers", [queue_proxy(revision, &mounts, world)?]);
     Ok(pod)
 }
 

@@ -1,24 +1,48 @@
 //! The queue-proxy's environment. The order is Knative's, and a change to it restarts every pod.
 
-use k8s_openapi::api::core::v1::EnvVar;
-
 use super::queue_probes::{encoded_probes, probes_sidecars};
-use super::variables::{from_pod_field, variable};
+use super::variables;
+use crate::api::codec::Encode;
 use crate::api::keys;
 use crate::api::revision::ports;
 use crate::api::serving::Revision;
+use crate::controllers::reuse::Variable;
+use crate::controllers::world::World;
 use crate::diagnostic::Diagnostic;
 use crate::kube::Kind;
 use crate::settings::history::{OPEN_CENSUS, OPEN_TELEMETRY, QUEUE_PROXY_TLS};
 use crate::settings::{Deployment, Feature, Observability, Settings};
+use crate::value::{Value, object, omit_empty};
 
 /// The controller hands on its own `METRICS_DOMAIN`, which Knative's manifests set to this.
 const METRICS_DOMAIN: &str = "knative.dev/internal/serving";
 
-pub(super) fn environment(
-    revision: &Revision,
-    settings: &Settings,
-) -> Result<Vec<EnvVar>, Diagnostic> {
+pub(super) fn environment(revision: &Revision, world: &World) -> Result<Value, Diagnostic> {
+    let all = all_variables(revision, world.settings)?;
+    let mut earlier = world.parts.variables.borrow_mut();
+    earlier.resize_with(all.len(), Default::default);
+    let pairs = earlier.iter().zip(all);
+    Ok(pairs
+        .map(|(last, new)| last.reuse_or(new, encode))
+        .collect())
+}
+
+fn variable(name: &'static str, value: impl Into<Value>) -> Variable {
+    (name, value.into(), None)
+}
+
+fn from_pod_field(name: &'static str, path: &'static str) -> Variable {
+    (name, Value::Null, Some(path))
+}
+
+fn encode((name, value, pod_field): &Variable) -> Value {
+    match pod_field {
+        Some(path) => variables::from_pod_field(name, path).encode(),
+        None => object! { name: *name, value: omit_empty(value.scalar_text()) },
+    }
+}
+
+fn all_variables(revision: &Revision, settings: &Settings) -> Result<Vec<Variable>, Diagnostic> {
     let release = settings.release;
     let spec = &revision.spec;
     let detects_http2 = settings.features.is_enabled(Feature::AutodetectHttp2);
@@ -65,7 +89,7 @@ pub(super) fn environment(
     Ok(env)
 }
 
-fn of_revision(revision: &Revision) -> [EnvVar; 10] {
+fn of_revision(revision: &Revision) -> [Variable; 10] {
     let own = &revision.metadata;
     let spec = &revision.spec;
     let configuration = own.controller_name(Kind::Configuration).cloned();
@@ -87,7 +111,7 @@ fn of_revision(revision: &Revision) -> [EnvVar; 10] {
     ]
 }
 
-fn requests_and_tracing(settings: &Settings) -> [EnvVar; 8] {
+fn requests_and_tracing(settings: &Settings) -> [Variable; 8] {
     let logs = &settings.observability;
     let metrics = &settings.observability.request_metrics;
     let period = metrics.period_seconds;
@@ -104,7 +128,7 @@ fn requests_and_tracing(settings: &Settings) -> [EnvVar; 8] {
     ]
 }
 
-fn profiling_and_collector(settings: &Observability) -> [EnvVar; 3] {
+fn profiling_and_collector(settings: &Observability) -> [Variable; 3] {
     let collector = &settings.request_metrics.collector_address;
     [
         variable("ENABLE_PROFILING", settings.profiling),
@@ -113,7 +137,7 @@ fn profiling_and_collector(settings: &Observability) -> [EnvVar; 3] {
     ]
 }
 
-fn tls(settings: &Deployment) -> [EnvVar; 4] {
+fn tls(settings: &Deployment) -> [Variable; 4] {
     let curves = &settings.tls_curve_preferences;
     [
         variable("QUEUE_PROXY_TLS_MIN_VERSION", &settings.tls_min_version),

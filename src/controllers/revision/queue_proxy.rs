@@ -1,29 +1,46 @@
 //! The sidecar that every request passes through.
 
 use k8s_openapi::api::core::v1::{
-    Capabilities, Container, ContainerPort, SeccompProfile, SecurityContext,
+    Capabilities, Container, ContainerPort, SeccompProfile, SecurityContext, VolumeMount,
 };
 
 use super::queue_environment::environment;
 use super::queue_probes::own_probe;
 use super::queue_resources::resources;
-use crate::api::revision::{QUEUE_PROXY, ports};
-use crate::api::serving::{Revision, RevisionSpec};
+use crate::api::codec::Encode;
+use crate::api::revision::{Protocol, QUEUE_PROXY, ports};
+use crate::api::serving::Revision;
 use crate::controllers::serverless_service::LISTS_ADMIN_PORT;
 use crate::controllers::world::World;
 use crate::diagnostic::Diagnostic;
 use crate::settings::Settings;
+use crate::value::{Value, omit_empty};
 
 /// Mirrors `makeQueueContainer`.
-pub(super) fn queue_proxy(revision: &Revision, world: &World) -> Result<Container, Diagnostic> {
-    let settings = world.settings;
-    Ok(Container {
+pub(super) fn queue_proxy(
+    revision: &Revision,
+    mounts: &[VolumeMount],
+    world: &World,
+) -> Result<Value, Diagnostic> {
+    let encode = |protocol: &Protocol| common_fields(*protocol, world).encode();
+    let common = world
+        .parts
+        .queue_proxy
+        .reuse_or(revision.spec.protocol(), encode);
+    let container = common.map().with_all(&mut [
+        ("env", environment(revision, world)?),
+        ("readinessProbe", own_probe(&revision.spec).encode()),
+        ("resources", resources(revision, world.settings).encode()),
+        ("volumeMounts", omit_empty(mounts.encode())),
+    ]);
+    Ok(container.into())
+}
+
+fn common_fields(protocol: Protocol, world: &World) -> Container {
+    Container {
         name: QUEUE_PROXY.into(),
         image: Some(world.queue_proxy_image.to_string()),
-        env: Some(environment(revision, settings)?),
-        ports: Some(container_ports(&revision.spec, settings)),
-        readiness_probe: own_probe(&revision.spec),
-        resources: Some(resources(revision, settings)),
+        ports: Some(container_ports(protocol, world.settings)),
         security_context: Some(SecurityContext {
             allow_privilege_escalation: Some(false),
             capabilities: Some(Capabilities {
@@ -39,10 +56,10 @@ pub(super) fn queue_proxy(revision: &Revision, world: &World) -> Result<Containe
             ..SecurityContext::default()
         }),
         ..Container::default()
-    })
+    }
 }
 
-fn container_ports(spec: &RevisionSpec, settings: &Settings) -> Vec<ContainerPort> {
+fn container_ports(protocol: Protocol, settings: &Settings) -> Vec<ContainerPort> {
     let mut all = Vec::new();
     if settings.release.is_in(LISTS_ADMIN_PORT) {
         all.push(port(ports::ADMIN));
@@ -52,7 +69,7 @@ fn container_ports(spec: &RevisionSpec, settings: &Settings) -> Vec<ContainerPor
     if settings.observability.profiling {
         all.push(port(("profiling-port", ports::PROFILING)));
     }
-    all.push(port(("queue-port", spec.protocol().queue_port())));
+    all.push(port(("queue-port", protocol.queue_port())));
     all.push(port(("https-port", ports::QUEUE_HTTPS)));
     all
 }

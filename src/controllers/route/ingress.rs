@@ -52,11 +52,10 @@ pub(super) fn ingress(
         settings,
     };
     let rules = rules(&paths, hosts)?;
-    let labels = own
-        .labels
-        .clone()
-        .with(keys::ROUTE, &own.name)
-        .with(keys::ROUTE_NAMESPACE, &own.namespace);
+    let labels = own.labels.with_all(&mut [
+        (keys::ROUTE, route.name().into()),
+        (keys::ROUTE_NAMESPACE, own.namespace.clone().into()),
+    ]);
     let base =
         class_annotation(own, settings).with(networking::ROLLOUT, routing.rollout.to_annotation());
     let mut annotations = inherited_annotations(own, base);

@@ -98,7 +98,7 @@ fn assign_traffic(
 
     let own = &route.metadata;
     let local_domain = &context.settings.domains.local;
-    let url = format!("http://{}.{}.{local_domain}", own.name, own.namespace);
+    let url = ["http://", &own.name, ".", &own.namespace, ".", local_domain].concat();
     status.address = Some(Address { url: url.into() });
     Ok(traffic)
 }

@@ -238,7 +238,7 @@ fn endpoints(route: &Route, name: &Text, ip: &str) -> Endpoints {
 fn metadata(route: &Route, name: &Text) -> Metadata {
     let labels = route.metadata.labels.without(|key| key == VISIBILITY);
     Metadata {
-        labels: labels.with(keys::ROUTE, route.name()),
+        labels: labels.with_all(&mut [(keys::ROUTE, route.name().into())]),
         annotations: route.metadata.annotations.clone(),
         ..route.child(name.clone())
     }

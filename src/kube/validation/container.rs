@@ -2,6 +2,7 @@
 
 use super::resources;
 use super::rules::{at_least, choice, exactly_one, in_range, relative_path, required, unique};
+use crate::byte_set::ByteSet;
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::names::Form;
 use crate::kube::quantity::Quantity;
@@ -91,8 +92,8 @@ fn variables_from(source: Field, diagnostics: &mut Diagnostics) {
 }
 
 fn variable_name(name: Field, diagnostics: &mut Diagnostics) {
-    let is_allowed = |byte: u8| (b' '..=b'~').contains(&byte) && byte != b'=';
-    if !name.str().bytes().all(is_allowed) {
+    static ALLOWED: ByteSet = ByteSet::ALPHANUMERIC.and(b" !\"#$%&'()*+,-./:;<>?@[\\]^_`{|}~");
+    if !ALLOWED.has_all(name.str().as_bytes()) {
         let message = format!("{} is not a valid variable name", quote(name.str()));
         let help = "use printable ASCII without `=`; the value goes in `value`";
         diagnostics.error(Code::InvalidName, name, message, help);

@@ -12,7 +12,7 @@ const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 pub(crate) fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
     Form::Label.check_if_set(metadata.at("namespace"), "namespace", diagnostics);
     labels(metadata.at("labels"), diagnostics);
-    annotations(metadata.at("annotations"), diagnostics);
+    annotations(metadata.at("annotations"), &Map::new(), diagnostics);
     for name in metadata.at("finalizers").each() {
         Form::Qualified.check(name, "finalizer", diagnostics);
     }
@@ -32,15 +32,19 @@ pub(crate) fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) 
     }
 }
 
-/// For a new child of an object that is valid. Its namespace, its owner reference and any inherited labels need no
-/// second check.
+/// For a new child of an object that is valid. Its namespace, its owner reference and the labels and annotations that
+/// it inherits need no second check.
 pub(crate) fn validate_child_metadata(
     metadata: Field,
-    owner_labels: &Map,
+    of_owner: &Map,
     diagnostics: &mut Diagnostics,
 ) {
-    new_labels(metadata.at("labels"), owner_labels, diagnostics);
-    annotations(metadata.at("annotations"), diagnostics);
+    new_labels(metadata.at("labels"), of_owner["labels"].map(), diagnostics);
+    annotations(
+        metadata.at("annotations"),
+        of_owner["annotations"].map(),
+        diagnostics,
+    );
 }
 
 pub(super) fn labels(labels: Field, diagnostics: &mut Diagnostics) {
@@ -65,12 +69,15 @@ fn label(key: &str, value: Field, diagnostics: &mut Diagnostics) {
     Form::LabelValue.check(value, "label value", diagnostics);
 }
 
-pub(super) fn annotations(annotations: Field, diagnostics: &mut Diagnostics) {
+pub(super) fn annotations(annotations: Field, known_valid: &Map, diagnostics: &mut Diagnostics) {
     let mut size = 0;
     for (key, value) in annotations.entries() {
         size += key.len() + value.str().len();
         // An annotation's prefix may have capitals.
-        if !Form::Qualified.fits(key) && !Form::Qualified.fits(&key.to_lowercase()) {
+        if !known_valid.contains(key)
+            && !Form::Qualified.fits(key)
+            && !Form::Qualified.fits(&key.to_lowercase())
+        {
             Form::Qualified.check_text(key, value, "annotation key", diagnostics);
         }
     }

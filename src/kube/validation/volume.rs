@@ -154,7 +154,7 @@ fn claim(template: Field, diagnostics: &mut Diagnostics) {
     for (key, field) in template.at("metadata").entries() {
         match key {
             "labels" => metadata::labels(field, diagnostics),
-            "annotations" => metadata::annotations(field, diagnostics),
+            "annotations" => metadata::annotations(field, &Default::default(), diagnostics),
             _ => diagnostics.error(
                 Code::UnsupportedField,
                 field,

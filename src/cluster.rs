@@ -31,8 +31,8 @@ type IndexEntry = (Index, Text, Text);
 
 #[derive(Clone, Default)]
 pub struct Cluster {
-    /// The place of each key in `objects`. A key keeps its place, whether or not an object has the key.
-    places: FxHashMap<Key, usize>,
+    /// The position of each key in `objects`. A key keeps its position even when it has no object.
+    positions: FxHashMap<Key, usize>,
     objects: Vec<Option<Object>>,
     /// Most lists have one or two keys, and all are sorted.
     indexes: FxHashMap<IndexEntry, Vec<Key>>,
@@ -42,15 +42,15 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn get(&self, key: &Key) -> Option<&Object> {
-        self.at(*self.places.get(key)?)
+        self.at(*self.positions.get(key)?)
     }
 
-    pub(crate) fn at(&self, place: usize) -> Option<&Object> {
-        self.objects[place].as_ref()
+    pub(crate) fn at(&self, position: usize) -> Option<&Object> {
+        self.objects[position].as_ref()
     }
 
-    pub(crate) fn place(&mut self, key: &Key) -> usize {
-        *self.places.entry(key.clone()).or_insert_with(|| {
+    pub(crate) fn position(&mut self, key: &Key) -> usize {
+        *self.positions.entry(key.clone()).or_insert_with(|| {
             self.objects.push(None);
             self.objects.len() - 1
         })
@@ -58,7 +58,14 @@ impl Cluster {
 
     /// In no particular order.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.places.values().filter_map(|&place| self.at(place))
+        self.positions
+            .values()
+            .filter_map(|&position| self.at(position))
+    }
+
+    /// In no particular order.
+    pub(crate) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.objects().filter(move |it| it.key.kind == kind)
     }
 
     /// Sorted.
@@ -112,7 +119,7 @@ impl Cluster {
     }
 
     pub(crate) fn reserve(&mut self, objects: usize) {
-        self.places.reserve(objects);
+        self.positions.reserve(objects);
         self.objects.reserve(objects);
         // Children of one owner share an entry.
         self.indexes.reserve(objects * 2 / 3);
@@ -120,16 +127,16 @@ impl Cluster {
 
     /// Stores an object, giving it a UID if it has none. Returns the object that it replaces.
     pub(crate) fn put(&mut self, object: Object) -> Option<Object> {
-        let place = self.place(&object.key);
-        self.put_at(place, object)
+        let position = self.position(&object.key);
+        self.put_at(position, object)
     }
 
-    /// Like `put`, for a caller that knows the place of the object's key.
-    pub(crate) fn put_at(&mut self, place: usize, mut object: Object) -> Option<Object> {
+    /// Like `put`, for a caller that knows the position of the object's key.
+    pub(crate) fn put_at(&mut self, position: usize, mut object: Object) -> Option<Object> {
         if object.uid().is_empty() {
             object.set_metadata("uid", self.new_uid(&object.key));
         }
-        let old = self.objects[place].take();
+        let old = self.objects[position].take();
         match &old {
             Some(old) if old.metadata() == object.metadata() => {}
             Some(old) => {
@@ -138,13 +145,13 @@ impl Cluster {
             }
             None => self.index(&object),
         }
-        self.objects[place] = Some(object);
+        self.objects[position] = Some(object);
         old
     }
 
     /// An object's status, which starts as an empty map. No index depends on it.
-    pub(crate) fn status_mut(&mut self, place: usize) -> Option<&mut Value> {
-        Some(self.objects[place].as_mut()?.entry("status"))
+    pub(crate) fn status_mut(&mut self, position: usize) -> Option<&mut Value> {
+        Some(self.objects[position].as_mut()?.entry("status"))
     }
 
     /// Deletes an object and, as Kubernetes' garbage collector does, what it owns. Returns all that was deleted.
@@ -154,7 +161,7 @@ impl Cluster {
         };
         let family: Vec<Object> = self.family(root).into_iter().cloned().collect();
         for object in &family {
-            self.objects[self.places[&object.key]] = None;
+            self.objects[self.positions[&object.key]] = None;
             self.unindex(object);
             self.deleted.insert(object.key.clone(), object.uid().text());
         }

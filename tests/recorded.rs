@@ -110,7 +110,7 @@ fn replay(case: &Path, release: &str) -> usize {
     steps.len()
 }
 
-fn is_source(object: &Json) -> bool {
+fn is_serving_object(object: &Json) -> bool {
     object["apiVersion"]
         .as_str()
         .unwrap()
@@ -122,7 +122,9 @@ fn is_healthy(cluster: &Json) -> bool {
         .as_array()
         .unwrap()
         .iter()
-        .filter(|object| is_source(object) && object["metadata"]["ownerReferences"].is_null());
+        .filter(|object| {
+            is_serving_object(object) && object["metadata"]["ownerReferences"].is_null()
+        });
     let mut readiness = applied
         .flat_map(|source| source["status"]["conditions"].as_array().unwrap())
         .filter(|condition| condition["type"] == "Ready");
@@ -139,7 +141,7 @@ fn comparable(list: &Json) -> BTreeMap<String, Json> {
         .replace('"', "")
     };
     let is_knatives = |object: &&Json| {
-        is_source(object)
+        is_serving_object(object)
             || object["kind"] == "Certificate"
             || object["metadata"]["ownerReferences"]
                 .to_string()
@@ -152,7 +154,7 @@ fn comparable(list: &Json) -> BTreeMap<String, Json> {
         .filter(is_knatives)
         .collect();
     // A Certificate's name holds its Route's UID, so sources go last.
-    objects.sort_by_key(|object| is_source(object));
+    objects.sort_by_key(|object| is_serving_object(object));
     let text = objects
         .iter()
         .fold(json!(objects).to_string(), |text, object| {
@@ -172,7 +174,7 @@ fn keep(map: &mut Json, wanted: impl Fn(&str, &Json) -> bool) {
 }
 
 fn knowable(mut object: Json) -> Json {
-    let is_predicted = is_source(&object);
+    let is_predicted = is_serving_object(&object);
     object["status"] = json!(
         [
             "url",

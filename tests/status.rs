@@ -54,7 +54,7 @@ impl Dump {
     }
 
     fn without_stored_conditions(mut self) -> Self {
-        for source in self.0.iter_mut().filter(|object| is_source(object)) {
+        for source in self.0.iter_mut().filter(|object| is_serving_object(object)) {
             source["status"]
                 .as_object_mut()
                 .unwrap()
@@ -94,7 +94,7 @@ impl Dump {
     }
 }
 
-fn is_source(object: &Value) -> bool {
+fn is_serving_object(object: &Value) -> bool {
     object["apiVersion"]
         .as_str()
         .unwrap()
@@ -171,7 +171,7 @@ fn conditions_are_those_that_the_controllers_stored() {
         let want: BTreeMap<_, _> = recorded
             .0
             .iter()
-            .filter(|it| is_source(it))
+            .filter(|it| is_serving_object(it))
             .map(|it| entry(it, &it["metadata"]["name"], &it["status"]))
             .collect();
         let report = recorded
@@ -182,7 +182,7 @@ fn conditions_are_those_that_the_controllers_stored() {
         let objects = report["objects"].as_array().unwrap();
         let got: BTreeMap<_, _> = objects
             .iter()
-            .filter(|it| is_source(it))
+            .filter(|it| is_serving_object(it))
             .map(|it| entry(it, &it["name"], it))
             .collect();
         assert_eq!(got, want, "{name}");

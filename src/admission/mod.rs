@@ -151,7 +151,7 @@ fn admit(
         None => validate_metadata(metadata, &mut diagnostics),
     }
     match object.key.kind {
-        kind if kind.is_source() => {
+        kind if kind.is_serving() => {
             serving::validate(kind, root, settings, &mut diagnostics);
             // A Revision's spec cannot change, and an update that leaves it alone is not asked about it.
             let is_frozen = kind == Kind::Revision && old.is_some();

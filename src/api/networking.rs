@@ -9,10 +9,14 @@ use super::autoscaling::ScaleTarget;
 use super::codec::is_zero;
 use super::resource::{Resource, planned};
 use super::status::NoFields;
-use crate::value::Text;
+use crate::kube::Object;
+use crate::value::{Text, Value};
 
 /// The `appProtocol` of a port that speaks HTTP/2 without TLS.
 pub(crate) const H2C_APP_PROTOCOL: &str = "kubernetes.io/h2c";
+
+/// The `visibility` of a rule that only answers inside the cluster.
+const CLUSTER_LOCAL: &str = "ClusterLocal";
 
 pub(crate) type Ingress = Resource<IngressSpec>;
 
@@ -118,8 +122,35 @@ impl IngressRule {
         Self {
             hosts,
             http: IngressPaths { paths },
-            visibility: Text::from_static_str("ClusterLocal"),
+            visibility: Text::from_static_str(CLUSTER_LOCAL),
         }
+    }
+}
+
+/// A rule of an Ingress in a plan or a dump, read without decoding the Ingress.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredRule<'a>(&'a Value);
+
+impl<'a> StoredRule<'a> {
+    pub(crate) fn all_of(ingress: &'a Object) -> impl Iterator<Item = Self> {
+        ingress.spec()["rules"].items().iter().map(Self)
+    }
+
+    pub(crate) fn hosts(self) -> impl Iterator<Item = &'a str> {
+        self.0["hosts"].items().iter().map(Value::str)
+    }
+
+    /// The other hosts are short forms of this one.
+    pub(crate) fn full_host(self) -> Option<&'a str> {
+        self.hosts().last()
+    }
+
+    pub(crate) fn is_public(self) -> bool {
+        self.0["visibility"].str() != CLUSTER_LOCAL
+    }
+
+    pub(crate) fn paths(self) -> &'a [Value] {
+        self.0["http"]["paths"].items()
     }
 }
 

@@ -72,7 +72,7 @@ fn environment(plan: &Plan, contents: &Contents) -> Fields {
             name: &unit.name,
             type: unit.type_name,
             path: &unit.path,
-            sources: each(&unit.sources, json::object),
+            sources: each(&unit.objects, json::object),
         }),
     }
 }
@@ -84,7 +84,7 @@ fn lines(plans: &Plans, unplanned: &[UnplannedFile]) -> Vec<Line> {
         lines.push(heading(plan, contents));
         for unit in &contents.units {
             lines.extend(unit_lines(unit));
-            objects += unit.sources.len();
+            objects += unit.objects.len();
         }
         lines.push(Line::default());
     }
@@ -148,9 +148,9 @@ fn unit_lines(unit: &UnitSummary) -> Vec<Line> {
     if unit.has_settings {
         lines.push(Line::indented(4).plain("Knative's settings"));
     }
-    let mut sources: Vec<&Key> = unit.sources.iter().collect();
-    sources.sort_by_key(|key| (key.kind != Kind::KnativeService, *key));
-    for key in sources {
+    let mut keys: Vec<&Key> = unit.objects.iter().collect();
+    keys.sort_by_key(|key| (key.kind != Kind::KnativeService, *key));
+    for key in keys {
         lines.push(Line::indented(4).plain(format!(
             "{} {}/{}",
             key.kind.name(),

@@ -61,7 +61,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
 fn shown(plan: &Plan, all: bool) -> impl Iterator<Item = Value> {
     let wanted = plan
         .objects()
-        .filter(move |object| all || !object.key.kind.is_source());
+        .filter(move |object| all || !object.key.kind.is_serving());
     wanted.map(move |object| {
         if all {
             object.body.clone()

@@ -63,7 +63,7 @@ pub(crate) struct Engine<'a> {
     schedule: Schedule,
     /// By [`Id`].
     histories: Vec<History>,
-    /// What has been created or changed and is not ready yet, by its place in [`simulation::WAITING_KINDS`].
+    /// What has been created or changed and is not ready yet, by its position in [`simulation::WAITING_KINDS`].
     waiting: [Vec<Id>; 3],
     /// From the last run of each task.
     reconcile_diagnostics: BTreeMap<Task, Vec<ReconcileDiagnostic>>,

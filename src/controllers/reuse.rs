@@ -31,7 +31,7 @@ pub(super) type Variable = (&'static str, Value, Option<&'static str>);
 pub(crate) struct Parts {
     pub(super) timestamp: Last<i64>,
     pub(super) queue_proxy: Last<Protocol>,
-    /// By their place in the queue-proxy's `env`.
+    /// By their position in the queue-proxy's `env`.
     pub(super) variables: RefCell<Vec<Last<Variable>>>,
     /// Of the private Service, and of the public one.
     pub(super) ports: [Last<Option<Vec<ServicePort>>>; 2],

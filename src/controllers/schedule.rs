@@ -84,7 +84,7 @@ enum RootService {
 struct QueueEntry {
     is_second_wave: bool,
     root_service: RootService,
-    place_in_wave: Option<usize>,
+    position_in_wave: Option<usize>,
     task: Task,
 }
 
@@ -97,7 +97,7 @@ impl QueueEntry {
         Self {
             is_second_wave: in_first.is_none(),
             root_service,
-            place_in_wave: in_first.or_else(in_second),
+            position_in_wave: in_first.or_else(in_second),
             task,
         }
     }
@@ -186,7 +186,7 @@ impl Schedule {
         let Some(next) = self.queue.first() else {
             return true;
         };
-        let can_wait = match next.place_in_wave {
+        let can_wait = match next.position_in_wave {
             Some(at) if !next.is_second_wave => {
                 kind == Kind::Deployment && FIRST_WAVE[at].1 == Change::Status
             }

@@ -59,7 +59,7 @@ struct BuiltFrom {
 #[derive(Default)]
 struct Slot {
     /// In the cluster.
-    place: usize,
+    position: usize,
     /// Counts the writes of all but the status.
     version: u32,
     decoded: Option<Rc<dyn Decoded>>,
@@ -75,7 +75,7 @@ struct Slot {
 
 pub(super) struct Store<'a> {
     cluster: &'a mut Cluster,
-    /// By place in the cluster.
+    /// By position in the cluster.
     ids: Vec<Option<Id>>,
     /// The last one that was asked for. A reconcile mostly looks for a child, saves it and reads it in a row.
     last_id: Id,
@@ -118,11 +118,11 @@ impl<'a> Store<'a> {
 
     pub(crate) fn id(&mut self, key: &Key) -> Id {
         if self.keys.get(self.last_id.0) != Some(key) {
-            let place = self.cluster.place(key);
-            self.last_id = *entry(&mut self.ids, place).get_or_insert_with(|| {
+            let position = self.cluster.position(key);
+            self.last_id = *entry(&mut self.ids, position).get_or_insert_with(|| {
                 self.keys.push(key.clone());
                 self.slots.push(Slot {
-                    place,
+                    position,
                     ..Slot::default()
                 });
                 Id(self.slots.len() - 1)
@@ -133,7 +133,7 @@ impl<'a> Store<'a> {
 
     /// Its status is as of the last [`Store::flush`].
     pub(crate) fn stored(&self, id: Id) -> Option<&Object> {
-        self.cluster.at(self.slots[id.0].place)
+        self.cluster.at(self.slots[id.0].position)
     }
 
     pub(crate) fn key(&self, id: Id) -> &Key {
@@ -173,7 +173,7 @@ impl<'a> Store<'a> {
         if slot.is_new || slot.has_defaults {
             return Some(resource);
         }
-        let stored = self.cluster.at(slot.place)?;
+        let stored = self.cluster.at(slot.position)?;
         let mut copy = stored.clone();
         set_defaults(&mut copy, Moment::Reconcile, settings);
         if copy == *stored {
@@ -203,7 +203,7 @@ impl<'a> Store<'a> {
         let slot = &mut self.slots[id.0];
         slot.decoded = None;
         slot.has_new_status = false;
-        if let Some(status) = self.cluster.status_mut(slot.place) {
+        if let Some(status) = self.cluster.status_mut(slot.position) {
             *status = Value::EMPTY_MAP;
         }
     }
@@ -214,7 +214,7 @@ impl<'a> Store<'a> {
         self.namespaces.note_write(&object, self.cluster);
         let is_new = self
             .cluster
-            .put_at(self.slots[id.0].place, object)
+            .put_at(self.slots[id.0].position, object)
             .is_none();
         self.slots[id.0].is_new |= is_new;
         self.flush_one(id);
@@ -286,7 +286,7 @@ impl<'a> Store<'a> {
         let slot = &mut self.slots[id.0];
         if slot.has_new_status
             && let Some(decoded) = &slot.decoded
-            && let Some(stored) = self.cluster.status_mut(slot.place)
+            && let Some(stored) = self.cluster.status_mut(slot.position)
         {
             let last = self
                 .last_conditions

@@ -1,6 +1,7 @@
 //! A diagnostic: severity, code, message, location and remedy. Diagnostics are data; `report` prints them.
 
 mod code;
+pub(crate) mod example_files;
 mod explanation;
 mod grouping;
 mod inherited;

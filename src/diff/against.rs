@@ -31,7 +31,7 @@ const UID_LABELS: [(&str, &str, Kind); 3] = [
 ];
 
 /// The labels that name what a child was made for, with owners before what they own.
-const SOURCE_LABELS: [(&str, Kind); 4] = [
+const PARENT_LABELS: [(&str, Kind); 4] = [
     (keys::SERVICE, Kind::KnativeService),
     (keys::CONFIGURATION, Kind::Configuration),
     (keys::REVISION, Kind::Revision),
@@ -70,7 +70,7 @@ impl Existing {
     pub(crate) fn review(&self, plan: &Plan, ignores: &[Ignore]) -> Review {
         let mut notes = Vec::new();
         let mut sections = Vec::new();
-        for (source, mut changes) in self.changes_by_source(plan) {
+        for (parent, mut changes) in self.changes_by_parent(plan) {
             for change in &mut changes {
                 let unresolved = change.fields.iter().filter(|it| is_unresolved_tag(it));
                 notes.extend(unresolved.map(|it| assumed_digest(it.after.str())));
@@ -84,27 +84,27 @@ impl Existing {
             }
             let mut section = Section {
                 is_edited: true,
-                ..Section::new(plan, &source, changes)
+                ..Section::new(plan, &parent, changes)
             };
             relevance::mark_repeats(&mut section);
             sections.push(section);
         }
         sections.sort_by_key(|section| {
             (
-                section.source.namespace.clone(),
-                section.source.name.clone(),
+                section.parent.namespace.clone(),
+                section.parent.name.clone(),
             )
         });
         Review::with_sections(plan, sections, notes)
     }
 
     /// Only the kinds that the existing objects have are compared.
-    fn changes_by_source(&self, plan: &Plan) -> BTreeMap<Key, Vec<Change>> {
+    fn changes_by_parent(&self, plan: &Plan) -> BTreeMap<Key, Vec<Change>> {
         let kinds: BTreeSet<Kind> = self.0.iter().map(|child| child.key.kind).collect();
         let mut unmatched = self.current_children(plan);
-        let mut by_source: BTreeMap<Key, Vec<Change>> = BTreeMap::new();
+        let mut by_parent: BTreeMap<Key, Vec<Change>> = BTreeMap::new();
         for root in &plan.roots {
-            let changes = by_source.entry(root.clone()).or_default();
+            let changes = by_parent.entry(root.clone()).or_default();
             for planned in Plan::members(&plan.after, root) {
                 if !kinds.contains(&planned.key.kind) {
                     continue;
@@ -117,10 +117,10 @@ impl Existing {
             }
         }
         for deleted in unmatched.values() {
-            let changes = by_source.entry(source_of(deleted)).or_default();
+            let changes = by_parent.entry(parent_of(deleted)).or_default();
             changes.extend(Change::between(Some(deleted), None));
         }
-        by_source
+        by_parent
     }
 
     /// The children that manifests still describe, with the plan's UIDs in place of their own.
@@ -229,14 +229,14 @@ fn with_uids(child: &Object, uids: &FxHashMap<Text, Text>) -> Object {
 }
 
 /// The Knative object that a child was made for, or the child itself if no label or owner names one.
-fn source_of(child: &Object) -> Key {
-    for (label, kind) in SOURCE_LABELS {
+fn parent_of(child: &Object) -> Key {
+    for (label, kind) in PARENT_LABELS {
         if let Some(name) = child.labels()[label].as_str() {
             return child.key.sibling(kind, name);
         }
     }
     match child.controller_key() {
-        Some(owner) if owner.kind.is_source() => owner,
+        Some(owner) if owner.kind.is_serving() => owner,
         _ => child.key.clone(),
     }
 }

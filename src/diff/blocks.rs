@@ -105,7 +105,7 @@ fn merged<'a>(blocks: impl Iterator<Item = Block<'a>>) -> Vec<Block<'a>> {
     for (position, block) in blocks.enumerate() {
         let key = match block.first().action {
             Some(action @ (Action::Add | Action::Delete)) => {
-                vec![SignaturePart::Root(block.first().source.kind, Some(action))]
+                vec![SignaturePart::Root(block.first().parent.kind, Some(action))]
             }
             _ => signature(&block.members[0]),
         };
@@ -139,8 +139,8 @@ impl<'a> Block<'a> {
         self.members.iter().map(|member| member.section)
     }
 
-    pub(crate) fn sources(&self) -> impl Iterator<Item = &'a Key> {
-        self.sections().map(|section| &section.source)
+    pub(crate) fn parents(&self) -> impl Iterator<Item = &'a Key> {
+        self.sections().map(|section| &section.parent)
     }
 
     pub(crate) fn has_risk(&self) -> bool {

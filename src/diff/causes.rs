@@ -17,12 +17,12 @@ pub(super) fn new_revision(
 ) -> NewRevision {
     let fields = template_changes(root, changes).into_iter();
     let causes: Vec<Cause> = fields.map(|field| cause(plan, root, field)).collect();
-    let mut sources = changes.iter().filter(|change| change.key.kind.is_source());
+    let mut parents = changes.iter().filter(|change| change.key.kind.is_serving());
     let trigger = if !causes.is_empty() {
         Trigger::Template
     } else if plan.before.get(root).is_none() {
         Trigger::Created
-    } else if sources.any(|change| change.action == Action::Replace) {
+    } else if parents.any(|change| change.action == Action::Replace) {
         Trigger::Recreated
     } else {
         Trigger::Missing
@@ -79,7 +79,7 @@ fn template_objects(root: &Key) -> Vec<Key> {
 
 fn cause(plan: &Plan, root: &Key, field: &FieldChange) -> Cause {
     // A removed value has no line.
-    let manifest = plan.sources.get(root).filter(|_| field.after.exists());
+    let manifest = plan.parents.get(root).filter(|_| field.after.exists());
     let path = field.path.by_index();
     let earlier = match &field.before {
         Value::List(_) => field.before.to_string(),

@@ -46,7 +46,7 @@ pub(crate) fn comparable(object: &Object) -> Value {
     }
     remove_unknowable_keys(metadata);
     // In a Knative object's template the user wrote these keys, and changing one creates a new Revision.
-    if !object.key.kind.is_source()
+    if !object.key.kind.is_serving()
         && let Some(spec) = body.get_mut("spec")
         && let Some(template) = spec.get_mut("template")
         && let Some(metadata) = template.get_mut("metadata")

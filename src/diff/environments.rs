@@ -40,9 +40,9 @@ pub(crate) struct Difference {
     pub fields: Vec<FieldChange>,
 }
 
-type Both<'a> = [Vec<Source<'a>>; 2];
+type Both<'a> = [Vec<Parent<'a>>; 2];
 
-struct Source<'a> {
+struct Parent<'a> {
     key: &'a Key,
     manifest: &'a Manifest,
     /// With its defaults. None if the cluster refuses it.
@@ -65,16 +65,16 @@ impl EnvironmentDiff {
             different: Vec::new(),
             same: 0,
             settings,
-            refused: both.map(|it| it.plans.iter().flat_map(Plan::broken_sources).collect()),
+            refused: both.map(|it| it.plans.iter().flat_map(Plan::broken_parents).collect()),
             unplanned: both.map(|it| it.unplanned.clone()),
             has_secret_values: both.iter().any(|it| it.has_secret_values),
         };
-        let mut left = both.map(sources);
+        let mut left = both.map(parents);
         // A `namePrefix` may put the environment in every name. The names then show as a field that differs.
-        let names: [fn(&Source) -> String; 2] =
+        let names: [fn(&Parent) -> String; 2] =
             [|it| it.key.name.to_string(), |it| it.short_name.clone()];
         for name in names {
-            let of = |it: &Source| (it.key.kind != Kind::KnativeService, it.key.kind, name(it));
+            let of = |it: &Parent| (it.key.kind != Kind::KnativeService, it.key.kind, name(it));
             for mut same_name in take_groups(&mut left, of) {
                 for [first, second] in take_pairs(&mut same_name) {
                     diff.add_pair(&first, &second);
@@ -98,7 +98,7 @@ impl EnvironmentDiff {
     }
 
     /// The manifests are compared, so that a different default shows once, as a setting, and not in every Service.
-    fn add_pair(&mut self, first: &Source, second: &Source) {
+    fn add_pair(&mut self, first: &Parent, second: &Parent) {
         let [old, new] = [first, second].map(|it| without_namespace(it.key, &it.manifest.body));
         let mut fields = fields::compare(&old, &new);
         // It makes no difference whether a default is spelt out.
@@ -123,17 +123,17 @@ impl EnvironmentDiff {
 }
 
 fn main_plan<'a>(environment: &Environment<'a>) -> Option<&'a Plan> {
-    environment.plans.iter().max_by_key(|it| it.sources.len())
+    environment.plans.iter().max_by_key(|it| it.parents.len())
 }
 
-fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
+fn parents<'a>(environment: &Environment<'a>) -> Vec<Parent<'a>> {
     fn words(text: &str) -> BTreeSet<&str> {
         text.split(|it: char| !it.is_alphanumeric()).collect()
     }
     let without = |name: &str, words: &BTreeSet<&str>| {
         Vec::from_iter(name.split(['-', '.']).filter(|it| !words.contains(it))).join("-")
     };
-    let keys = environment.plans.iter().flat_map(|it| it.sources.keys());
+    let keys = environment.plans.iter().flat_map(|it| it.parents.keys());
     let namespaces: BTreeSet<&str> = keys.map(|it| it.namespace.as_str()).collect();
     let of_environment = words(environment.name);
     let mut common = of_environment.clone();
@@ -141,10 +141,10 @@ fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
         let in_all = namespaces.into_iter().map(words).reduce(|a, b| &a & &b);
         common.extend(in_all.unwrap_or_default());
     }
-    let mut sources = Vec::new();
+    let mut parents = Vec::new();
     for plan in environment.plans {
-        for (key, manifest) in &plan.sources {
-            sources.push(Source {
+        for (key, manifest) in &plan.parents {
+            parents.push(Parent {
                 key,
                 manifest,
                 stored: plan.after.get(key),
@@ -153,12 +153,12 @@ fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
             });
         }
     }
-    sources
+    parents
 }
 
 /// Removes and returns the pairs among objects with the same name. If the name is ambiguous, the namespace decides.
-fn take_pairs<'a>(same_name: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
-    let keys: [fn(&Source) -> String; 3] = [
+fn take_pairs<'a>(same_name: &mut Both<'a>) -> Vec<[Parent<'a>; 2]> {
+    let keys: [fn(&Parent) -> String; 3] = [
         |_| String::new(),
         |it| it.key.namespace.to_string(),
         |it| it.short_namespace.clone(),
@@ -168,7 +168,7 @@ fn take_pairs<'a>(same_name: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
         for [first, second] in take_groups(same_name, key) {
             // A name occurs twice in one namespace only in units that are planned separately. Those are paired in
             // order.
-            let is_one_object = |side: &[Source]| side.iter().all(|it| it.key == side[0].key);
+            let is_one_object = |side: &[Parent]| side.iter().all(|it| it.key == side[0].key);
             if first.len() == second.len() && is_one_object(&first) && is_one_object(&second) {
                 pairs.extend(first.into_iter().zip(second).map(|(a, b)| [a, b]));
             } else {
@@ -179,11 +179,11 @@ fn take_pairs<'a>(same_name: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
     pairs
 }
 
-fn take_groups<'a, K: Ord>(both: &mut Both<'a>, key: impl Fn(&Source) -> K) -> Vec<Both<'a>> {
+fn take_groups<'a, K: Ord>(both: &mut Both<'a>, key: impl Fn(&Parent) -> K) -> Vec<Both<'a>> {
     let mut groups: BTreeMap<K, Both> = BTreeMap::new();
-    for (side, sources) in both.iter_mut().enumerate() {
-        for source in sources.drain(..) {
-            groups.entry(key(&source)).or_default()[side].push(source);
+    for (side, parents) in both.iter_mut().enumerate() {
+        for parent in parents.drain(..) {
+            groups.entry(key(&parent)).or_default()[side].push(parent);
         }
     }
     groups.into_values().collect()

@@ -64,7 +64,7 @@ impl Event {
 
 /// A Knative object that an event applies to.
 pub(crate) struct Affected<'a> {
-    pub source: &'a Key,
+    pub parent: &'a Key,
     pub environment: Option<&'a str>,
     /// None for a risk whose fields are all ignored, or that comes with no changed object.
     pub section: Option<&'a Section>,
@@ -73,10 +73,10 @@ pub(crate) struct Affected<'a> {
 /// The risks, or the other events if there is no risk.
 pub(crate) fn main_events(outcome: &Outcome) -> BTreeMap<Event, Vec<Affected<'_>>> {
     let mut events: BTreeMap<Event, Vec<Affected>> = BTreeMap::new();
-    let mut add = |event: Option<Event>, (environment, source), section| {
+    let mut add = |event: Option<Event>, (environment, parent), section| {
         if let Some(event) = event {
             let affected = Affected {
-                source,
+                parent,
                 environment,
                 section,
             };
@@ -86,14 +86,14 @@ pub(crate) fn main_events(outcome: &Outcome) -> BTreeMap<Event, Vec<Affected<'_>
     let mut sections = BTreeMap::new();
     for review in &outcome.reviews {
         for section in &review.sections {
-            let key = (review.environment.as_deref(), &section.source);
+            let key = (review.environment.as_deref(), &section.parent);
             sections.insert(key, section);
             add(Event::of_section(section), key, Some(section));
         }
     }
     for risk in &outcome.risks {
-        let Some(source) = &risk.object else { continue };
-        let key = (risk.environment.as_deref(), source);
+        let Some(parent) = &risk.object else { continue };
+        let key = (risk.environment.as_deref(), parent);
         let section = sections.get(&key).copied();
         add(Event::of_risk(risk.kind, section), key, section);
     }

@@ -37,7 +37,7 @@ impl<'a> Member<'a> {
         let mut members = Vec::new();
         for review in reviews {
             for section in &review.sections {
-                let risks = by_object.get(&(&review.environment, Some(&section.source)));
+                let risks = by_object.get(&(&review.environment, Some(&section.parent)));
                 members.push(Self {
                     review,
                     section,
@@ -71,7 +71,7 @@ pub(super) fn group_sections<'a>(members: &[Member<'a>]) -> Vec<Vec<Member<'a>>>
         return members.iter().map(|alone| vec![alone.clone()]).collect();
     }
     let everyone = (0..members.len()).collect();
-    let by_name = grouped(members, everyone, |section| Some(&section.source.name));
+    let by_name = grouped(members, everyone, |section| Some(&section.parent.name));
     // An overlay may rename the object, and then only its file shows that it is the same.
     let (mut groups, alone): (Vec<_>, Vec<_>) = by_name.into_iter().partition(|it| it.len() > 1);
     groups.extend(grouped(members, alone.concat(), |section| {
@@ -160,8 +160,8 @@ pub(super) enum SignaturePart {
 /// What the members of a group have in common.
 pub(super) fn signature(member: &Member) -> Vec<SignaturePart> {
     let section = member.section;
-    let source = &section.source;
-    let mut parts = vec![SignaturePart::Root(source.kind, section.action)];
+    let parent = &section.parent;
+    let mut parts = vec![SignaturePart::Root(parent.kind, section.action)];
     parts.extend(member.risks.iter().map(|it| SignaturePart::Risk(it.kind)));
     let is_unexplained = section.is_unexplained();
     for change in &section.changes {
@@ -170,11 +170,11 @@ pub(super) fn signature(member: &Member) -> Vec<SignaturePart> {
         }
         for field in &change.fields {
             let is_the_edit = match section.action {
-                Some(_) => change.key == *source,
+                Some(_) => change.key == *parent,
                 None => field.is_notable() || is_unexplained,
             };
             if is_the_edit {
-                parts.push(edit(field, source));
+                parts.push(edit(field, parent));
             }
         }
     }
@@ -195,7 +195,7 @@ pub(super) fn signature(member: &Member) -> Vec<SignaturePart> {
 }
 
 /// The path of a field, and the words that are removed from its value and added to it.
-fn edit(field: &FieldChange, source: &Key) -> SignaturePart {
+fn edit(field: &FieldChange, parent: &Key) -> SignaturePart {
     let (before, after) = (field.before.to_string(), field.after.to_string());
     let mut old = &before.split_inclusive(WORD_ENDS).collect::<Vec<_>>()[..];
     let mut new = &after.split_inclusive(WORD_ENDS).collect::<Vec<_>>()[..];
@@ -206,5 +206,5 @@ fn edit(field: &FieldChange, source: &Key) -> SignaturePart {
         (old, new) = (&old[..old.len() - 1], &new[..new.len() - 1]);
     }
     let texts = [field.path.to_string(), old.concat(), new.concat()];
-    SignaturePart::Edit(texts.map(|it| without_names(&it, &source.namespace, &source.name)))
+    SignaturePart::Edit(texts.map(|it| without_names(&it, &parent.namespace, &parent.name)))
 }

@@ -57,7 +57,7 @@ impl FromStr for Ignore {
 fn kind_named(name: &str) -> Result<&'static str, String> {
     let kinds = Kind::ALL
         .iter()
-        .filter(|kind| kind.is_source() || kind.is_child());
+        .filter(|kind| kind.is_serving() || kind.is_child());
     let known: Vec<&'static str> = kinds.map(|kind| kind.name()).collect();
     if let Some(kind) = known.iter().find(|kind| kind.eq_ignore_ascii_case(name)) {
         return Ok(kind);

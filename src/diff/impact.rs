@@ -9,7 +9,7 @@ use crate::plan::Stage;
 
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Impact {
-    pub sources: BTreeSet<Key>,
+    pub parents: BTreeSet<Key>,
     /// The affected objects whose pods restart.
     pub restarted: BTreeSet<Key>,
     /// The objects that override the setting with an annotation.
@@ -23,11 +23,11 @@ pub(crate) struct Impact {
 impl Impact {
     /// Adds the impact of the same setting in another environment.
     pub(crate) fn add(&mut self, other: &Self) {
-        self.sources.extend(other.sources.iter().cloned());
+        self.parents.extend(other.parents.iter().cloned());
         self.restarted.extend(other.restarted.iter().cloned());
         self.overriding.extend(other.overriding.iter().cloned());
         self.overriding
-            .retain(|source| !self.sources.contains(source));
+            .retain(|parent| !self.parents.contains(parent));
     }
 
     /// Only what differs in the end counts, since a later setting may undo what this one does.
@@ -37,10 +37,10 @@ impl Impact {
             let is_among =
                 |keys: &BTreeSet<Key>| section.changes.iter().any(|it| keys.contains(&it.key));
             if is_among(&stage.changed) {
-                impact.sources.insert(section.source.clone());
+                impact.parents.insert(section.parent.clone());
             }
             if is_among(&stage.restarted) && !section.restarted.is_empty() {
-                impact.restarted.insert(section.source.clone());
+                impact.restarted.insert(section.parent.clone());
             }
         }
         impact
@@ -49,9 +49,9 @@ impl Impact {
     pub(super) fn of_unedited(sections: &[Section]) -> Self {
         let mut impact = Self::default();
         for section in sections.iter().filter(|section| !section.is_edited) {
-            impact.sources.insert(section.source.clone());
+            impact.parents.insert(section.parent.clone());
             if !section.restarted.is_empty() {
-                impact.restarted.insert(section.source.clone());
+                impact.restarted.insert(section.parent.clone());
             }
         }
         impact

@@ -96,10 +96,10 @@ fn measure(plan: &Plan, root: &Key) -> MinPods {
 fn unknown_revisions(plan: &Plan, root: &Key) -> Vec<Text> {
     let mut unknown = BTreeSet::new();
     for cluster in [&plan.before, &plan.after] {
-        let Some(source) = cluster.get(root) else {
+        let Some(parent) = cluster.get(root) else {
             continue;
         };
-        for target in source.status()["traffic"].items() {
+        for target in parent.status()["traffic"].items() {
             let revision = root.sibling(Kind::Revision, target["revisionName"].text());
             if cluster.get(&revision).is_none() {
                 unknown.insert(revision.name);

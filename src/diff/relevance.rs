@@ -81,10 +81,10 @@ fn is_explained(section: &Section, change: &Change, field: &FieldChange) -> bool
     let moves_urls = !section.urls.is_empty();
     match change.key.kind {
         // A Service's Configuration, Route and Revision only repeat it.
-        kind if kind.is_source() && change.key != section.source => {
+        kind if kind.is_serving() && change.key != section.parent => {
             section.action.is_some() || has_causes
         }
-        kind if kind.is_source() => {
+        kind if kind.is_serving() => {
             (has_causes && path.is_in_template()) || (moves_traffic && path.is_in_traffic())
         }
         Kind::Ingress => {

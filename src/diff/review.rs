@@ -7,7 +7,7 @@ use super::pods::{self, Total};
 use super::risk::{self, Risk};
 use super::section::Section;
 use super::settings::{self, SettingChange};
-use super::{sources, warnings};
+use super::{parents, warnings};
 use crate::diagnostic::{self, Diagnostic, GENERATED_DIGITS, Severity};
 use crate::plan::{Baseline, Plan};
 
@@ -27,7 +27,7 @@ impl Review {
     pub fn of(plan: &Plan, ignores: &[Ignore]) -> Self {
         let mut sections = Vec::new();
         for root in plan.ordered_roots() {
-            sections.extend(sources::compare(plan, root, ignores));
+            sections.extend(parents::compare(plan, root, ignores));
         }
         Self::with_sections(plan, sections, Vec::new())
     }

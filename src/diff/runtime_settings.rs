@@ -63,24 +63,24 @@ impl RuntimeSetting {
     /// applies to one of its reachable Revisions.
     pub(crate) fn add_impact(&self, plan: &Plan, impact: &mut Impact) {
         let cluster = &plan.after;
-        for revision in cluster.objects().filter(|it| it.key.kind == Kind::Revision) {
+        for revision in cluster.of_kind(Kind::Revision) {
             let autoscaler = cluster.get(&revision.key.with_kind(Kind::PodAutoscaler));
             let is_in_scope = autoscaler.is_some_and(|it| self.scope.has(it, plan));
             if !is_in_scope || !is_reachable(cluster, &revision.key) {
                 continue;
             }
-            let source = cluster.root_of(revision);
+            let parent = cluster.root_of(revision);
             let sets_it = |object: &Object| {
                 self.annotation
                     .is_some_and(|annotation| annotation.get(object.annotations()).is_some())
             };
-            if sets_it(revision) || sets_it(source) {
-                impact.overriding.insert(source.key.clone());
+            if sets_it(revision) || sets_it(parent) {
+                impact.overriding.insert(parent.key.clone());
             } else {
-                impact.sources.insert(source.key.clone());
+                impact.parents.insert(parent.key.clone());
             }
         }
-        impact.overriding.retain(|it| !impact.sources.contains(it));
+        impact.overriding.retain(|it| !impact.parents.contains(it));
     }
 }
 

@@ -11,7 +11,7 @@ use crate::value::Text;
 
 #[derive(Clone)]
 pub(crate) struct Section {
-    pub source: Key,
+    pub parent: Key,
     /// The file of its manifest.
     pub file: Option<String>,
     /// What the manifests do to the Knative object itself. None if only its children change.
@@ -37,10 +37,10 @@ pub(crate) struct Section {
 
 impl Section {
     /// A section with no consequences yet.
-    pub(super) fn new(plan: &Plan, source: &Key, changes: Vec<Change>) -> Self {
-        let manifest = plan.sources.get(source);
+    pub(super) fn new(plan: &Plan, parent: &Key, changes: Vec<Change>) -> Self {
+        let manifest = plan.parents.get(parent);
         Self {
-            source: source.clone(),
+            parent: parent.clone(),
             file: manifest.map(|it| it.origin.file().to_owned()),
             action: None,
             is_edited: false,
@@ -96,7 +96,7 @@ impl Section {
 
     /// The changed fields of the Knative object itself that no consequence already explains.
     pub(crate) fn edited_fields(&self) -> impl Iterator<Item = &FieldChange> {
-        let own = self.changes.iter().filter(|it| it.key == self.source);
+        let own = self.changes.iter().filter(|it| it.key == self.parent);
         own.flat_map(Change::primary_fields)
     }
 
@@ -104,7 +104,7 @@ impl Section {
     pub(crate) fn notable_children(&self) -> impl Iterator<Item = &Change> {
         let comes_or_goes = matches!(self.action, Some(Action::Add | Action::Delete));
         self.changes.iter().filter(move |change| {
-            let has_fields = change.key != self.source && change.primary_fields().next().is_some();
+            let has_fields = change.key != self.parent && change.primary_fields().next().is_some();
             !comes_or_goes && (has_fields || (change.is_whole() && !self.implies(change)))
         })
     }

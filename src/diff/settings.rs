@@ -36,7 +36,7 @@ impl SettingChange {
 
     /// Whether the setting is known to affect nothing.
     pub(crate) fn has_no_effect(&self) -> bool {
-        self.impact.as_ref().is_some_and(|it| it.sources.is_empty())
+        self.impact.as_ref().is_some_and(|it| it.parents.is_empty())
     }
 
     /// Whether the effective value is unchanged: it is only written differently, or the default is written out.
@@ -140,7 +140,7 @@ fn add_impacts(settings: &mut [SettingChange], plan: &Plan, sections: &[Section]
     let is_alone =
         modelled.clone().count() == 1 || modelled.all(|it| it.config_map == "config-domain");
     let is_attributable = is_alone || sections.is_empty();
-    let broken = plan.broken_sources();
+    let broken = plan.broken_parents();
     for setting in settings.iter_mut().filter(|it| it.is_modelled) {
         let stage = plan.stages.iter().find(|stage| setting.is_of(stage));
         let mut impact = match stage {
@@ -150,8 +150,8 @@ fn add_impacts(settings: &mut [SettingChange], plan: &Plan, sections: &[Section]
         // A refused object keeps its children unchanged, so no section shows that it is affected.
         if let Some(impact) = &mut impact {
             match stage {
-                Some(stage) => impact.sources.extend(&stage.broken & &broken),
-                None if is_alone => impact.sources.extend(&plan.unedited & &broken),
+                Some(stage) => impact.parents.extend(&stage.broken & &broken),
+                None if is_alone => impact.parents.extend(&plan.unedited & &broken),
                 None => {}
             }
         }

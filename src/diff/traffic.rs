@@ -6,6 +6,7 @@ use super::change::Change;
 use super::consequence::{Pace, Target, Traffic, Url};
 use super::timeline::{running_rollouts, seconds_until};
 use crate::api::keys;
+use crate::api::networking::StoredRule;
 use crate::api::rollout::{Clock, ConfigurationRollout, Share};
 use crate::kube::{Key, Kind, Object};
 use crate::plan::Plan;
@@ -91,14 +92,15 @@ fn pace(rollout: &ConfigurationRollout, clock: Clock) -> Option<Pace> {
 fn splits(ingress: &Object) -> BTreeMap<Text, Vec<Share>> {
     let mut splits = BTreeMap::new();
     // Every target has a cluster-local rule, whether or not it has a public one.
-    for rule in rules(ingress).filter(|rule| is_cluster_local(rule)) {
-        let mut host = rule["hosts"][0].str().split('.').next().unwrap_or_default();
+    for rule in StoredRule::all_of(ingress).filter(|rule| !rule.is_public()) {
+        let shortest = rule.hosts().next().unwrap_or_default();
+        let mut host = shortest.split('.').next().unwrap_or_default();
         if host == ingress.name() {
             host = "";
         }
         let mut shares = Vec::new();
         // The earlier paths are those for tag-header routing.
-        if let Some(path) = rule["http"]["paths"].items().last() {
+        if let Some(path) = rule.paths().last() {
             for split in path["splits"].items() {
                 shares.push(Share {
                     revision_name: split["serviceName"].text(),
@@ -199,22 +201,13 @@ fn addresses(ingress: Option<&Object>, settings: &Settings) -> BTreeSet<Address>
     addresses
 }
 
-/// The host of each rule, and whether it is public. A rule's earlier hosts are short forms of its last.
+/// The host of each rule, and whether it is public.
 pub(super) fn full_hosts(ingress: &Object) -> impl Iterator<Item = (&str, bool)> {
-    rules(ingress)
-        .filter_map(|rule| Some((rule["hosts"].items().last()?.str(), !is_cluster_local(rule))))
+    StoredRule::all_of(ingress).filter_map(|rule| Some((rule.full_host()?, rule.is_public())))
 }
 
 fn has_public(addresses: &BTreeSet<Address>) -> bool {
     addresses.iter().any(|address| address.is_public)
-}
-
-fn rules(ingress: &Object) -> impl Iterator<Item = &Value> {
-    ingress.spec()["rules"].items().iter()
-}
-
-fn is_cluster_local(rule: &Value) -> bool {
-    rule["visibility"].str() == "ClusterLocal"
 }
 
 /// None unless a DomainMapping is new, or points at something else.

@@ -88,7 +88,7 @@ fn stale_pods(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
     let mut restarted = BTreeSet::new();
     for section in sections {
         for name in &section.restarted {
-            restarted.insert(section.source.sibling(Kind::Revision, name.clone()));
+            restarted.insert(section.parent.sibling(Kind::Revision, name.clone()));
         }
     }
     let mut diagnostics = Vec::new();
@@ -131,8 +131,8 @@ fn stale_pods_of(plan: &Plan, revision: &Object) -> Vec<Diagnostic> {
     changed.sort_by_key(|(data, reference)| (data.clone(), !reference.is_variable));
     changed.dedup_by_key(|(data, _)| data.clone());
 
-    let source = &plan.after.root_of(revision).key;
-    let template = match source.kind {
+    let parent = &plan.after.root_of(revision).key;
+    let template = match parent.kind {
         Kind::Revision => FieldPath::default(),
         _ => FieldPath::of(&["spec", "template"]),
     };
@@ -148,8 +148,8 @@ fn stale_pods_of(plan: &Plan, revision: &Object) -> Vec<Diagnostic> {
             format!("the {data} changes, but the pods of `{name}` will not restart: {effect}");
         let help = "to roll it out, change the template too, or put a hash of the data in the name";
         let mut warning = Diagnostic::warning(Code::StalePods, message).help(help);
-        warning.subject = Some(source.subject());
-        if let Some(manifest) = plan.sources.get(source) {
+        warning.subject = Some(parent.subject());
+        if let Some(manifest) = plan.parents.get(parent) {
             let path = template.clone().join(&reference.name.path().0);
             warning = manifest.locate(warning.on(path));
         }

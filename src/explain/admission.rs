@@ -1,6 +1,6 @@
 //! Codes for what Knative's webhook or the API server refuses.
 
-use super::files::{SERVICE, lines, service};
+use crate::diagnostic::example_files::{SERVICE, lines, service};
 use crate::diagnostic::{Example, Explanation};
 
 pub(super) const UNKNOWN_API: Explanation = Explanation {

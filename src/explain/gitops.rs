@@ -1,6 +1,6 @@
 //! Codes about how Argo CD and Flux deploy.
 
-use super::files::{SERVICE, lines, service};
+use crate::diagnostic::example_files::{SERVICE, lines, service};
 use crate::diagnostic::{Example, Explanation};
 
 const APPLICATION: &str = lines![

@@ -1,6 +1,6 @@
 //! Codes about what knplan is given: files, flags and YAML.
 
-use super::files::{SERVICE, lines, service};
+use crate::diagnostic::example_files::{SERVICE, lines, service};
 use crate::diagnostic::{Example, Explanation};
 
 pub(super) const UNREADABLE: Explanation = Explanation {

@@ -1,6 +1,6 @@
 //! Codes that come from a comparison with what the cluster holds.
 
-use super::files::{SERVICE, lines, service};
+use crate::diagnostic::example_files::{SERVICE, lines, service};
 use crate::diagnostic::{Example, Explanation};
 
 pub(super) const FROZEN_REAPPLY: Explanation = Explanation {

@@ -4,7 +4,6 @@
 //! `cargo run -- explain --all > docs/codes.md`.
 
 mod admission;
-mod files;
 mod gitops;
 mod input;
 mod live;

@@ -1,6 +1,6 @@
 //! Codes for what a namespace's policies do to a Revision's pods and objects.
 
-use super::files::{SERVICE, lines, service};
+use crate::diagnostic::example_files::{SERVICE, lines, service};
 use crate::diagnostic::{Example, Explanation};
 
 const AT_LEAST_100M: &str = lines![

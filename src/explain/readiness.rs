@@ -1,6 +1,6 @@
 //! Codes for an object that the cluster accepts, and that never becomes Ready.
 
-use super::files::{SERVICE, lines, service, settings};
+use crate::diagnostic::example_files::{SERVICE, lines, service, settings};
 use crate::diagnostic::{Example, Explanation};
 
 const GRADUAL: &str = lines![

@@ -1,6 +1,6 @@
 //! Codes about what is found in a repository, and how it is compared with a base.
 
-use super::files::{SERVICE, lines, service};
+use crate::diagnostic::example_files::{SERVICE, lines, service};
 use crate::diagnostic::{Example, Explanation};
 
 const KUSTOMIZATION: &str = lines!["resources: [service.yaml]"];

@@ -1,6 +1,6 @@
 //! Codes about Knative's settings and its release.
 
-use super::files::{SERVICE, lines, service, settings};
+use crate::diagnostic::example_files::{SERVICE, lines, service, settings};
 use crate::diagnostic::{Example, Explanation};
 
 pub(super) const INVALID_SETTINGS: Explanation = Explanation {

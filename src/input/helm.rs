@@ -10,8 +10,8 @@ use crate::kube::Kind;
 
 /// What a chart finds of Knative Serving in `.Capabilities.APIVersions`.
 pub(crate) fn knative_apis() -> impl Iterator<Item = String> {
-    let sources = Kind::ALL.iter().filter(|kind| kind.is_source());
-    sources.flat_map(|kind| {
+    let kinds = Kind::ALL.iter().filter(|kind| kind.is_serving());
+    kinds.flat_map(|kind| {
         let version = kind.api_version();
         [version.to_owned(), format!("{version}/{}", kind.name())]
     })

@@ -30,7 +30,7 @@ pub(crate) struct ContentHints {
     /// It names the API group or the kind of such an object, and not just the namespace `knative-serving`.
     pub names_serving_api: bool,
     /// It defines a Service or another of Knative Serving's kinds.
-    pub defines_source: bool,
+    pub defines_serving_object: bool,
     /// It defines a KnativeServing, or a `config-*` ConfigMap in `knative-serving`.
     pub defines_settings: bool,
     pub defines_config_map: bool,
@@ -93,14 +93,14 @@ impl ContentHints {
         let has_config_name =
             has("config-") && values_of(text, "name").any(|(_, name)| name.starts_with("config-"));
         let names_servings_config_map = has("config-") && config_map_names().any(has);
-        let defines_source = (has("serving.knative.dev/") && has_serving_object(text))
+        let defines_serving_object = (has("serving.knative.dev/") && has_serving_object(text))
             || (has("template:") && has_service_with_template(text));
         let defines_settings = (has_kind("KnativeServing") && has_group("operator.knative.dev/"))
             || (has_config_name
                 && defines_config_map
                 && values_of(text, "namespace").any(|(_, name)| name == "knative-serving"));
         let names_serving_api = has("serving.knative") || has("KnativeServing");
-        let mentions_knative = defines_source
+        let mentions_knative = defines_serving_object
             || names_serving_api
             || has("knative-serving")
             || has("autoscaling.knative.dev/")
@@ -134,7 +134,7 @@ impl ContentHints {
             mentions_knative,
             has_the_word: has("knative"),
             names_serving_api,
-            defines_source,
+            defines_serving_object,
             defines_settings,
             defines_config_map,
             names_config_map: has_config_name || names_servings_config_map,
@@ -184,7 +184,7 @@ impl ContentHints {
 
     /// Whether it defines a Knative Serving object or settings.
     pub(crate) fn defines_knative(self) -> bool {
-        self.defines_source || self.defines_settings
+        self.defines_serving_object || self.defines_settings
     }
 
     /// Whether a change to it may change a Knative Service.
@@ -203,7 +203,7 @@ impl ContentHints {
             mentions_knative: self.mentions_knative || other.mentions_knative,
             has_the_word: self.has_the_word || other.has_the_word,
             names_serving_api: self.names_serving_api || other.names_serving_api,
-            defines_source: self.defines_source || other.defines_source,
+            defines_serving_object: self.defines_serving_object || other.defines_serving_object,
             defines_settings: self.defines_settings || other.defines_settings,
             defines_config_map: self.defines_config_map || other.defines_config_map,
             names_config_map: self.names_config_map || other.names_config_map,
@@ -382,7 +382,7 @@ mod tests {
 
     #[test]
     fn an_object_is_told_from_a_reference_to_one() {
-        for (text, defines_source) in [
+        for (text, defines_serving_object) in [
             ("apiVersion: serving.knative.dev/v1\nkind: Service\n", true),
             ("apiVersion:\u{A0} serving.knative.dev/v1\n", true),
             (
@@ -412,8 +412,8 @@ mod tests {
             ),
         ] {
             assert_eq!(
-                ContentHints::of(text).defines_source,
-                defines_source,
+                ContentHints::of(text).defines_serving_object,
+                defines_serving_object,
                 "{text}"
             );
         }

@@ -30,7 +30,7 @@ pub(crate) use hints::{
     ContentHints, is_knative_address, is_mode_without_knative, namespaces_in, service_creator,
 };
 pub use objects::{Input, Strictness};
-pub(crate) use objects::{has_template_action, is_for_serving, is_source};
+pub(crate) use objects::{has_template_action, is_for_serving, is_serving_object};
 pub(crate) use reference::read_reference;
 pub(crate) use tree::{Resolved, Tree, Version};
 pub(crate) use trust::{TRUST_REMEDY, Trust};

@@ -103,18 +103,17 @@ impl Input {
 
 /// Whether this is meant for Knative Serving: one of the kinds that users write, or settings, even if misspelt.
 pub(crate) fn is_for_serving(manifest: &Manifest) -> bool {
-    is_source(manifest) || is_settings(manifest)
+    is_serving_object(manifest) || is_settings(manifest)
 }
 
-pub(crate) fn is_source(manifest: &Manifest) -> bool {
+pub(crate) fn is_serving_object(manifest: &Manifest) -> bool {
     let api_version = manifest.body["apiVersion"].str();
     let group = api_version.split('/').next().unwrap_or_default();
     // `eventing.knative.dev` is close enough to pass for a typo, so the kind has to match too.
-    let is_source_kind =
-        |kind: &Kind| kind.is_source() && kind.name() == manifest.body["kind"].str();
+    let is_its_kind = |kind: &Kind| kind.is_serving() && kind.name() == manifest.body["kind"].str();
     let spec = &manifest.body["spec"];
     let is_misspelt = || {
-        Kind::ALL.iter().any(is_source_kind)
+        Kind::ALL.iter().any(is_its_kind)
             && match api_version {
                 "" | "v1" => spec["template"].exists() || spec["traffic"].exists(),
                 _ => group.contains('.') && nearest(group, [GROUP]).is_some(),

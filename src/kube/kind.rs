@@ -72,7 +72,7 @@ impl Kind {
     }
 
     /// One of the five Knative Serving kinds that users write.
-    pub fn is_source(self) -> bool {
+    pub fn is_serving(self) -> bool {
         self <= Self::DomainMapping
     }
 

@@ -12,8 +12,8 @@ const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 /// Checks the spread constraints and affinities in a Knative object's own template.
-pub(super) fn check_own(key: &Key, source: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic> {
-    let spec = Field::root(&source.body)
+pub(super) fn check_own(key: &Key, parent: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic> {
+    let spec = Field::root(&parent.body)
         .at("spec")
         .at("template")
         .at("spec");
@@ -29,7 +29,7 @@ pub(super) fn check_own(key: &Key, source: &Manifest, related: &RelatedObjects) 
         if !looks_elsewhere(&term)
             && let Some(app) = selected_app(term.at("labelSelector"))
             && app.str() == key.name
-            && misses(key, source, related)
+            && misses(key, parent, related)
         {
             warnings.push(warning("this selects", key).on(app));
         }
@@ -43,12 +43,12 @@ pub(super) fn check_selector(manifest: &Manifest, related: &RelatedObjects) -> O
     let app = app_selected_by(manifest)?;
     for kind in [Kind::KnativeService, Kind::Configuration] {
         let key = Key::new(kind, &manifest.namespace, app.str());
-        if let Some(source) = related.planned.sources.get(&key)
-            && misses(&key, source, related)
+        if let Some(parent) = related.planned.parents.get(&key)
+            && misses(&key, parent, related)
         {
-            let name = Field::root(&source.body).at("metadata").at("name");
+            let name = Field::root(&parent.body).at("metadata").at("name");
             let subject = format!("{} selects", manifest.title());
-            return Some(source.locate(warning(&subject, &key).on(name)));
+            return Some(parent.locate(warning(&subject, &key).on(name)));
         }
     }
     None
@@ -89,8 +89,8 @@ fn selected_app(selector: Field<'_>) -> Option<Field<'_>> {
 }
 
 /// Whether `app: NAME` selects no pod. Another workload may have that label, and be the intended target.
-fn misses(key: &Key, source: &Manifest, related: &RelatedObjects) -> bool {
-    let labels = &source.body["spec"]["template"]["metadata"]["labels"];
+fn misses(key: &Key, parent: &Manifest, related: &RelatedObjects) -> bool {
+    let labels = &parent.body["spec"]["template"]["metadata"]["labels"];
     !labels[keys::APP].exists() && !related.has_app(&key.namespace, &key.name)
 }
 

@@ -9,11 +9,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "Knative's autoscalers ignore a Revision of another class. knplan assumes that the cluster has a \
         controller for that class, and that this controller creates the ServerlessService. Anything else that it \
         creates is not in the plan. Without such a controller, the Revision never becomes ready.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
+    example: Example::check(&[(
+        "service.yaml",
+        "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -27,9 +25,7 @@ spec:
       containers:
       - image: registry.example/hello:v1
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Make sure that the autoscaler is installed, and then allow this code.",
 };
 

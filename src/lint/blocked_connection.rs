@@ -7,7 +7,9 @@ use super::related::Planned;
 use super::traffic::{
     Findings, Pods, Policies, RequestPath, Served, is_traffic_policy, valid_selector,
 };
+use crate::api::networking::StoredRule;
 use crate::api::revision::ports;
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, all_of, quote};
 use crate::kube::names::Form;
 use crate::kube::{Key, Kind, Manifest};
@@ -24,34 +26,21 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         range or on unknown labels is assumed to allow the connection. The check is skipped where Cilium, Calico or a \
         similar product has policies too. If the repository may have policies for the namespace that are not in the \
         plan, this is only a note.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "app.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  name: same-namespace
-spec:
-  podSelector: {}
-  ingress:
-  - from:
-    - podSelector: {}
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "app.yaml",
+        service![
+            "---",
+            "apiVersion: networking.k8s.io/v1",
+            "kind: NetworkPolicy",
+            "metadata:",
+            "  name: same-namespace",
+            "spec:",
+            "  podSelector: {}",
+            "  ingress:",
+            "  - from:",
+            "    - podSelector: {}",
+        ],
+    )]),
     remedy: "Allow traffic from the namespaces of Knative and of the ingress, with a `namespaceSelector` on \
         `kubernetes.io/metadata.name`. If the rule lists ports, list the queue-proxy's ports.",
 };
@@ -112,16 +101,10 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
     let path = RequestPath::new(planned, &own);
     let (activator, autoscaler, ingress) = (path.activator(), path.autoscaler(), path.ingress());
     let has_tls = planned.settings.network.system_internal_tls;
-    let ingresses = planned
-        .after
-        .objects()
-        .filter(|it| it.key.kind == Kind::Ingress);
-    let rules = ingresses.flat_map(|it| it.spec()["rules"].items());
-    let local_rules = rules.filter(|it| it["visibility"].str() == "ClusterLocal");
-    let local_hosts: FxHashSet<&str> = local_rules
-        .flat_map(|it| it["hosts"].items())
-        .map(Value::str)
-        .collect();
+    let ingresses = planned.after.of_kind(Kind::Ingress);
+    let rules = ingresses.flat_map(StoredRule::all_of);
+    let local_rules = rules.filter(|it| !it.is_public());
+    let local_hosts: FxHashSet<&str> = local_rules.flat_map(StoredRule::hosts).collect();
     for revision in path.served() {
         let Served { pods, port, .. } = &revision;
         let is_proxied = revision.gets_requests_from_activator;
@@ -153,7 +136,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
             port: Some(port),
             effect,
         }));
-        let service = Some(&revision.source.key);
+        let service = Some(&revision.parent.key);
         checker.check(&connections, service);
 
         // With an Istio sidecar, a request bypasses the ingress.

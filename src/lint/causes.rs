@@ -74,8 +74,8 @@ pub(crate) fn name_the_cause(
     }
 }
 
-fn mounts(source: &Value, volume: &Value) -> bool {
-    let containers = source["spec"]["template"]["spec"]["containers"].items();
+fn mounts(parent: &Value, volume: &Value) -> bool {
+    let containers = parent["spec"]["template"]["spec"]["containers"].items();
     let mut mounts = containers.iter().flat_map(|it| it["volumeMounts"].items());
     mounts.any(|mount| mount["name"] == *volume)
 }

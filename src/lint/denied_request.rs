@@ -18,11 +18,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         Knative's own pods have no sidecar.\n\nknplan checks this where a label or an annotation shows that the pods \
         get a sidecar. It does not evaluate `CUSTOM` policies or ambient mode. If the repository may have policies \
         that are not in the plan, this is only a note.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "app.yaml",
-            "\
+    example: Example::check(&[(
+        "app.yaml",
+        "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -46,9 +44,7 @@ spec:
     - source:
         requestPrincipals: ['*']
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Allow the paths `/healthz` and `/metrics`, or leave them out of a `DENY` policy with `notPaths`. For mutual \
         TLS, label Knative's namespace `istio-injection: enabled`.",
 };
@@ -102,7 +98,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
                         "{} {verb} {titles}, so {}",
                         revision.pods.title, first.effect
                     );
-                    findings.add(policies, &rest, help, Some(&revision.source.key));
+                    findings.add(policies, &rest, help, Some(&revision.parent.key));
                 }
             };
         let paths =
@@ -120,7 +116,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
             Vec::from_iter(requests.iter().filter(is_refused))
         };
         let applying = |policies: &Policies<'a>| {
-            let mut namespaces = vec![revision.source.namespace().as_str(), &root];
+            let mut namespaces = vec![revision.parent.namespace().as_str(), &root];
             namespaces.dedup();
             let selecting = namespaces
                 .into_iter()

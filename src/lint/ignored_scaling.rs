@@ -21,11 +21,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         CPU request, knplan gives a note.\n\nKnative's own autoscaler caps `target` at `containerConcurrency`. It \
         stays between `min-scale` and `max-scale`, except that a new Revision starts with `initial-scale` pods even if \
         that is higher.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
+    example: Example::check(&[(
+        "service.yaml",
+        "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -40,9 +38,7 @@ spec:
       containers:
       - image: registry.example/hello:v1
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Remove the annotation, or change the setting that overrules it, as the message says.",
 };
 
@@ -87,12 +83,12 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
     }
 }
 
-struct Rule<'a, 'source> {
-    template: &'a Template<'source>,
+struct Rule<'a, 'doc> {
+    template: &'a Template<'doc>,
     diagnostics: &'a mut Diagnostics,
 }
 
-impl<'source> Rule<'_, 'source> {
+impl<'doc> Rule<'_, 'doc> {
     fn check_spellings(&mut self) {
         let annotations = self.template.annotations;
         for annotation in autoscaling::ALL {
@@ -279,7 +275,7 @@ impl<'source> Rule<'_, 'source> {
     fn check_initial_scale(&mut self) {
         let (least, most) = self.bounds();
         let Some((field, initial)) = self.count(INITIAL_SCALE) else {
-            let initial = self.template.source.settings.autoscaler.initial_scale;
+            let initial = self.template.parent.settings.autoscaler.initial_scale;
             if let Some((field, _)) = self.count(MAX_SCALE)
                 && most != 0
                 && initial > most.max(least)
@@ -324,7 +320,7 @@ impl<'source> Rule<'_, 'source> {
         let (least, _) = self.bounds();
         let cause = if least > 0 {
             "its minimum scale is above zero"
-        } else if !self.template.source.settings.autoscaler.scale_to_zero {
+        } else if !self.template.parent.settings.autoscaler.scale_to_zero {
             "`enable-scale-to-zero` is off in `config-autoscaler`"
         } else {
             return;
@@ -356,15 +352,15 @@ impl<'source> Rule<'_, 'source> {
     }
 
     fn bounds(&self) -> (i64, i64) {
-        let autoscaler = &self.template.source.settings.autoscaler;
+        let autoscaler = &self.template.parent.settings.autoscaler;
         autoscaler.bounds(self.template.annotations.map(), true)
     }
 
-    fn field(&self, annotation: Annotation) -> Option<Field<'source>> {
+    fn field(&self, annotation: Annotation) -> Option<Field<'doc>> {
         annotation.field(self.template.annotations)
     }
 
-    fn count(&self, annotation: Annotation) -> Option<(Field<'source>, i64)> {
+    fn count(&self, annotation: Annotation) -> Option<(Field<'doc>, i64)> {
         let field = self.field(annotation)?;
         Some((field, field.str().parse().ok()?))
     }

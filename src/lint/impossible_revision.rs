@@ -2,6 +2,7 @@
 
 use super::related::{RelatedObjects, is_typo};
 use crate::api::names;
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
 use crate::kube::{Key, Kind};
 use crate::readiness::route::CHECKS_OWNERSHIP;
@@ -13,27 +14,14 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         name starts with the name of its Service or Configuration, and a generated name ends in five digits. A Route \
         waits for every Revision that it names, even one that gets no traffic, and applies no change until they are \
         all ready.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
-  traffic:
-  - revisionName: helo-00001
-    percent: 100
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "  traffic:",
+            "  - revisionName: helo-00001",
+            "    percent: 100",
+        ],
+    )]),
     remedy: "Correct the name. `kubectl get revisions` lists the existing Revisions, and `--live` checks against a \
         dump of the cluster.",
 };
@@ -42,13 +30,13 @@ spec:
 type Problem = (String, String);
 
 /// `pin` names a Revision that is not in the plan.
-pub(super) fn check(source: &Key, pin: Field, related: &RelatedObjects) -> Option<Diagnostic> {
+pub(super) fn check(parent: &Key, pin: Field, related: &RelatedObjects) -> Option<Diagnostic> {
     let name = pin.str();
-    let (reason, help) = of_another_service(source, name, related)
-        .or_else(|| of_deleted_owner(source, name, related))
-        .or_else(|| misnumbered(source, name, related))
-        .or_else(|| misspelt(source, name, related))
-        .or_else(|| without_history(source, name, related))?;
+    let (reason, help) = of_another_service(parent, name, related)
+        .or_else(|| of_deleted_owner(parent, name, related))
+        .or_else(|| misnumbered(parent, name, related))
+        .or_else(|| misspelt(parent, name, related))
+        .or_else(|| without_history(parent, name, related))?;
     let message = format!(
         "the Route would never become ready, because it waits for the Revision {}: {reason}",
         quote(name)
@@ -60,22 +48,22 @@ pub(super) fn check(source: &Key, pin: Field, related: &RelatedObjects) -> Optio
     )
 }
 
-fn of_another_service(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+fn of_another_service(parent: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
     let release = related.planned.settings.release;
-    if source.kind != Kind::KnativeService
+    if parent.kind != Kind::KnativeService
         || !release.is_in(CHECKS_OWNERSHIP)
-        || may_belong_to(name, &source.name)
+        || may_belong_to(name, &parent.name)
     {
         return None;
     }
     let reason = format!(
         "a Service routes only to its own Revisions, whose names start with `{}-`",
-        source.name
+        parent.name
     );
     let help = match generated(name) {
         _ if name == "latest" => "write `latestRevision: true` instead".into(),
         Some((_, generation)) => {
-            suggest(&source.with_kind(Kind::Configuration), generation, related)
+            suggest(&parent.with_kind(Kind::Configuration), generation, related)
         }
         None => {
             "correct the name; to reach another Service's Revision, write a separate Route".into()
@@ -85,11 +73,11 @@ fn of_another_service(source: &Key, name: &str, related: &RelatedObjects) -> Opt
 }
 
 /// Deleting a Configuration deletes its Revisions.
-fn of_deleted_owner(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+fn of_deleted_owner(parent: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
     let planned = related.planned;
     let mut deleted = None;
     for (end, _) in name.match_indices('-') {
-        let owner = source.sibling(Kind::Configuration, &name[..end]);
+        let owner = parent.sibling(Kind::Configuration, &name[..end]);
         if related.has(&owner) || related.may_have(&owner) {
             return None;
         }
@@ -104,10 +92,10 @@ fn of_deleted_owner(source: &Key, name: &str, related: &RelatedObjects) -> Optio
 }
 
 /// A number with the wrong count of digits, as in `till-0002`.
-fn misnumbered(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+fn misnumbered(parent: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
     let (owner, number) = name.rsplit_once('-')?;
     let generation: i64 = number.parse().ok()?;
-    let configuration = source.sibling(Kind::Configuration, owner);
+    let configuration = parent.sibling(Kind::Configuration, owner);
     let own_name = template_name(&configuration, related)?;
     let meant = names::revision(owner, generation.max(1));
     if !number.starts_with('0') || meant == name || !own_name.is_empty() {
@@ -118,22 +106,22 @@ fn misnumbered(source: &Key, name: &str, related: &RelatedObjects) -> Option<Pro
 }
 
 /// A typo in a Configuration's name, or in the name that a template gives its Revision.
-fn misspelt(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+fn misspelt(parent: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
     let inventory = related.inventory(Kind::Configuration);
     if let Some((owner, generation)) = generated(name) {
-        let owner = source.sibling(Kind::Configuration, owner);
+        let owner = parent.sibling(Kind::Configuration, owner);
         if related.has(&owner) || related.may_have(&owner) {
             return None;
         }
         let near = inventory.near(&owner)?;
         let reason = format!("your manifests have no {owner} to create it");
-        let meant = source.sibling(Kind::Configuration, near.clone());
+        let meant = parent.sibling(Kind::Configuration, near.clone());
         return Some((reason, suggest(&meant, generation, related)));
     }
-    for owner in inventory.names_in_namespace_of(&source.with_kind(Kind::Configuration)) {
+    for owner in inventory.names_in_namespace_of(&parent.with_kind(Kind::Configuration)) {
         if name.starts_with(owner.as_str())
             && let Some(own_name) =
-                template_name(&source.sibling(Kind::Configuration, owner.clone()), related)
+                template_name(&parent.sibling(Kind::Configuration, owner.clone()), related)
             && is_typo(name, &own_name)
         {
             return Some(("no template has that name".into(), did_you_mean(&own_name)));
@@ -143,13 +131,13 @@ fn misspelt(source: &Key, name: &str, related: &RelatedObjects) -> Option<Proble
 }
 
 /// A Service that the change adds has only the Revision of its template.
-fn without_history(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+fn without_history(parent: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
     let planned = related.planned;
-    let is_added = planned.has_base && planned.before.get(source).is_none();
-    if source.kind != Kind::KnativeService || !is_added || !may_belong_to(name, &source.name) {
+    let is_added = planned.has_base && planned.before.get(parent).is_none();
+    if parent.kind != Kind::KnativeService || !is_added || !may_belong_to(name, &parent.name) {
         return None;
     }
-    let first = planned.after.get(source)?.status()["latestCreatedRevisionName"].as_str()?;
+    let first = planned.after.get(parent)?.status()["latestCreatedRevisionName"].as_str()?;
     let reason = format!(
         "this change adds the Service, which starts with only {}",
         quote(first)

@@ -8,14 +8,14 @@ use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::Kind;
 use crate::settings::{Feature, Flag, ingress_not_installed};
 
-pub(super) fn check_ingress_class(source: &Written, diagnostics: &mut Diagnostics) {
-    if source.settings.config_maps.has_operator()
+pub(super) fn check_ingress_class(parent: &Written, diagnostics: &mut Diagnostics) {
+    if parent.settings.config_maps.has_operator()
         && matches!(
-            source.key.kind,
+            parent.key.kind,
             Kind::KnativeService | Kind::Route | Kind::DomainMapping
         )
-        && let Some(class) = INGRESS_CLASS.field(source.root.at("metadata").at("annotations"))
-        && let Some(ingress) = ingress_not_installed(class.str(), source.settings)
+        && let Some(class) = INGRESS_CLASS.field(parent.root.at("metadata").at("annotations"))
+        && let Some(ingress) = ingress_not_installed(class.str(), parent.settings)
     {
         let message = format!(
             "the KnativeServing does not enable `{ingress}`, so unless something else installs that ingress, this object never becomes ready"
@@ -35,7 +35,7 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
 }
 
 fn check_pod_info(template: &Template, diagnostics: &mut Diagnostics) {
-    let settings = template.source.settings;
+    let settings = template.parent.settings;
     let gate = Feature::MountPodInfo;
     if let Some(field) = POD_INFO.field(template.annotations)
         && POD_INFO.is_enabled(template.annotations.map())
@@ -72,7 +72,7 @@ fn check_resource_percentage(template: &Template, diagnostics: &mut Diagnostics)
     if !has_amount("requests") && !has_amount("limits") {
         let message = format!(
             "{}the serving container has no CPU or memory to take a percentage of, so Knative ignores this annotation",
-            template.source.with_default_settings()
+            template.parent.with_default_settings()
         );
         let help = "give the container `resources`. Defaults from `config-defaults` count, and defaults from a LimitRange do not";
         diagnostics.warning(Code::IgnoredSetting, field, message, help);

@@ -101,10 +101,10 @@ fn annotations() -> Vec<(Annotation, Location)> {
 }
 
 /// The labels and annotations of an object and its template, except those that are valid anywhere.
-pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
-    let own = source.root.at("metadata");
-    let template = source.root.at("spec").at("template").at("metadata");
-    let (annotations, labels) = match source.key.kind {
+pub(super) fn entries<'a>(parent: &Written<'a>) -> Vec<Entry<'a>> {
+    let own = parent.root.at("metadata");
+    let template = parent.root.at("spec").at("template").at("metadata");
+    let (annotations, labels) = match parent.key.kind {
         Kind::Revision => (Location::RevisionAnnotations, Location::Nowhere),
         Kind::Configuration => (Location::Nowhere, Location::Nowhere),
         _ => (Location::RouteAnnotations, Location::RouteLabels),
@@ -120,7 +120,7 @@ pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
         for (key, field) in map.entries() {
             // On a Revision, the certificate class applies to the queue-proxy's Certificate, so the key is valid in
             // both places.
-            let is_read_anywhere = source.settings.network.system_internal_tls
+            let is_read_anywhere = parent.settings.network.system_internal_tls
                 && networking::CERTIFICATE_CLASS.0.contains(&key);
             if is_read_anywhere || BOOKKEEPING.contains(&key) {
                 continue;
@@ -139,13 +139,13 @@ pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
 }
 
 /// The same key, under any of its spellings, in the place where Knative reads it.
-pub(super) fn in_right_location<'a>(source: &Written<'a>, key: &str) -> Option<Field<'a>> {
+pub(super) fn in_right_location<'a>(parent: &Written<'a>, key: &str) -> Option<Field<'a>> {
     let annotation = annotations()
         .into_iter()
         .find(|(it, _)| it.0.contains(&key));
     let is_same =
         |other: &str| other == key || annotation.is_some_and(|(it, _)| it.0.contains(&other));
-    let mut entries = entries(source).into_iter();
+    let mut entries = entries(parent).into_iter();
     let entry =
         entries.find(|entry| entry.read_in == Some(entry.written_in) && is_same(entry.key))?;
     Some(entry.field)

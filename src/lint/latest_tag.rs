@@ -10,11 +10,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "Knative resolves a tag to a digest once, when it creates the Revision, and every pod of that Revision \
         runs that digest. Applying the same manifest after a new push changes nothing, whatever `imagePullPolicy` \
         says.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
+    example: Example::check(&[(
+        "service.yaml",
+        "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -25,9 +23,7 @@ spec:
       containers:
       - image: registry.example/hello:latest
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Use a tag that changes with each build, or a digest.",
 };
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::related::{Planned, RelatedObjects};
+use crate::api::networking::StoredRule;
 use crate::api::revision::references;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
@@ -104,13 +105,13 @@ pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
             continue;
         };
         let mut reported = BTreeSet::new();
-        let mut warn = |(host, source): (&&str, &&Key),
+        let mut warn = |(host, parent): (&&str, &&Key),
                         what: &str,
                         holder: &Manifest,
                         text: Field| {
             if reported.insert(host.to_string()) {
                 let message = format!(
-                    "this change takes the host {} away from the {source}, and {} still has it in {what}",
+                    "this change takes the host {} away from the {parent}, and {} still has it in {what}",
                     quote(host),
                     workload.title()
                 );
@@ -202,13 +203,9 @@ fn lost_hosts<'a>(related: &RelatedObjects<'a>) -> FxHashMap<&'a str, &'a Key> {
 }
 
 fn served_hosts(cluster: &Cluster) -> impl Iterator<Item = (&str, &Object)> {
-    let ingresses = cluster.objects().filter(|it| it.key.kind == Kind::Ingress);
-    ingresses.flat_map(|ingress| {
-        let hosts = ingress.spec()["rules"]
-            .items()
-            .iter()
-            .flat_map(|it| it["hosts"].items());
-        hosts.map(move |host| (host.str(), ingress))
+    cluster.of_kind(Kind::Ingress).flat_map(|ingress| {
+        let hosts = StoredRule::all_of(ingress).flat_map(StoredRule::hosts);
+        hosts.map(move |host| (host, ingress))
     })
 }
 

@@ -16,11 +16,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         the others. Keys that Istio, Linkerd, Dapr and similar tools read on a pod must be in the template too. \
         Feature flags are read only from `config-features`. A selector in `config-domain` matches only top-level \
         labels. There is no warning if the key is also in the right place with the same value.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
+    example: Example::check(&[(
+        "service.yaml",
+        "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -34,35 +32,33 @@ spec:
       containers:
       - image: registry.example/hello:v1
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Move the key to the place that the message names.",
 };
 
-pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+pub(super) fn check(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     if entry.key == keys::POD_DRY_RUN.key() {
-        check_dry_run(source, entry, diagnostics);
+        check_dry_run(parent, entry, diagnostics);
         return;
     }
     match entry.read_in {
         Some(read_in) if read_in != entry.written_in => {
-            check_known_key(source, entry, read_in, diagnostics)
+            check_known_key(parent, entry, read_in, diagnostics)
         }
         Some(_) => {}
-        None if is_read_on_pods(entry.key) => check_pod_key(source, entry, diagnostics),
+        None if is_read_on_pods(entry.key) => check_pod_key(parent, entry, diagnostics),
         None => check_feature_flag(entry, diagnostics),
     }
 }
 
 fn check_known_key(
-    source: &Written,
+    parent: &Written,
     entry: &Entry,
     read_in: Location,
     diagnostics: &mut Diagnostics,
 ) {
-    let place = describe(read_in, source.key.kind);
-    let help = match in_right_location(source, entry.key) {
+    let place = describe(read_in, parent.key.kind);
+    let help = match in_right_location(parent, entry.key) {
         Some(read) if *read == *entry.field => return,
         Some(read) => format!(
             "remove it; Knative uses the value {} from {place}",
@@ -75,9 +71,9 @@ fn check_known_key(
 }
 
 /// A label that would give the Route another domain, if it were among the Route's labels.
-pub(super) fn check_domain_labels(source: &Written, diagnostics: &mut Diagnostics) {
-    let settings = source.settings;
-    let has_route = matches!(source.key.kind, Kind::KnativeService | Kind::Route);
+pub(super) fn check_domain_labels(parent: &Written, diagnostics: &mut Diagnostics) {
+    let settings = parent.settings;
+    let has_route = matches!(parent.key.kind, Kind::KnativeService | Kind::Route);
     // Selectors that are inferred from a dump are only placeholders.
     if !has_route
         || !settings.domains.has_selectors()
@@ -85,11 +81,11 @@ pub(super) fn check_domain_labels(source: &Written, diagnostics: &mut Diagnostic
     {
         return;
     }
-    let own = source.root.at("metadata");
-    let template = source.root.at("spec").at("template").at("metadata");
+    let own = parent.root.at("metadata");
+    let template = parent.root.at("spec").at("template").at("metadata");
     let mut labels = own["labels"].map().clone();
-    if source.key.kind == Kind::KnativeService {
-        labels.set(keys::SERVICE, source.key.name.clone());
+    if parent.key.kind == Kind::KnativeService {
+        labels.set(keys::SERVICE, parent.key.name.clone());
     }
     for place in [
         own.at("annotations"),
@@ -113,11 +109,11 @@ pub(super) fn check_domain_labels(source: &Written, diagnostics: &mut Diagnostic
 }
 
 /// This is the only annotation that belongs on the Service or Configuration itself, and only old releases read it.
-fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+fn check_dry_run(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     let is_in_right_location =
-        matches!(source.key.kind, Kind::KnativeService | Kind::Configuration)
-            && source.root["metadata"]["annotations"][entry.key] == *entry.field;
-    if source.settings.release.is_in(POD_DRY_RUN) && !is_in_right_location {
+        matches!(parent.key.kind, Kind::KnativeService | Kind::Configuration)
+            && parent.root["metadata"]["annotations"][entry.key] == *entry.field;
+    if parent.settings.release.is_in(POD_DRY_RUN) && !is_in_right_location {
         let message = format!("`{}` has no effect here", entry.key);
         let help =
             "move it to the top-level `metadata.annotations` of the Service or Configuration";
@@ -125,8 +121,8 @@ fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics)
     }
 }
 
-fn check_pod_key(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
-    let template = &source.root["spec"]["template"];
+fn check_pod_key(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+    let template = &parent.root["spec"]["template"];
     let is_in = |map: &str| template["metadata"][map].map().contains(entry.key);
     if !template.exists() || is_in("annotations") || is_in("labels") {
         return;

@@ -4,6 +4,7 @@ use super::related::{
     Presence, Purpose, Reference, RelatedObjects, may_be_made_elsewhere, produced_keys,
     references_of,
 };
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, nearest, one_of, quote};
 use crate::kube::names::{Form, placeholder_help};
 use crate::kube::{Key, Kind, Manifest};
@@ -20,27 +21,14 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         to.\n\nAn ExternalSecret, a SealedSecret or a Certificate counts as the Secret that it creates. The keys of an \
         ExternalSecret or a SealedSecret are checked if it lists them all. knplan also warns of a Flux variable \
         without a value, and of deleting the Broker or Channel that a Service gets its events from.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
-        volumeMounts:
-        - name: cache
-          mountPath: /cache
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "        volumeMounts:",
+            "        - name: cache",
+            "          mountPath: /cache",
+        ],
+    )]),
     remedy: "Correct the name, or add the missing object to the same namespace. Mark the reference `optional: \
         true` if the pod can run without it. If the cluster has the object, make sure that the dump for `--live` \
         includes it.",

@@ -70,19 +70,19 @@ pub(crate) struct Linter<'a> {
 }
 
 impl Linter<'_> {
-    /// `source` is a manifest as it was written, and `admitted` the same with its defaults.
-    pub(crate) fn check(&self, source: &Object, admitted: &Object, diagnostics: &mut Diagnostics) {
-        let written = Written::new(source, self.settings);
+    /// `parent` is a manifest as it was written, and `admitted` the same with its defaults.
+    pub(crate) fn check(&self, parent: &Object, admitted: &Object, diagnostics: &mut Diagnostics) {
+        let written = Written::new(parent, self.settings);
         // An exported child has its owner's labels and annotations, which Knative put there.
-        let is_child = source
+        let is_child = parent
             .controller_key()
-            .is_some_and(|owner| owner.kind.is_source());
+            .is_some_and(|owner| owner.kind.is_serving());
         if !is_child {
             check_keys(&written, diagnostics);
             misplaced_annotation::check_domain_labels(&written, diagnostics);
             ineffective_annotation::check_ingress_class(&written, diagnostics);
         }
-        if source.key.kind == Kind::DomainMapping {
+        if parent.key.kind == Kind::DomainMapping {
             direct_route_traffic::check(self.settings, diagnostics);
         }
         let Some(template) = written.template(admitted) else {
@@ -90,7 +90,7 @@ impl Linter<'_> {
         };
         suspicious_quantity::check(&template, diagnostics);
         // An exported Revision has its digests, and its Configuration.
-        if source.key.kind == Kind::Revision && source.labels().contains(keys::CONFIGURATION) {
+        if parent.key.kind == Kind::Revision && parent.labels().contains(keys::CONFIGURATION) {
             return;
         }
         assumed_autoscaler::check(&template, diagnostics);
@@ -115,13 +115,13 @@ pub(crate) fn is_related_object(manifest: &Manifest) -> bool {
                 || app_label::app_selected_by(manifest).is_some()))
 }
 
-fn check_keys(source: &Written, diagnostics: &mut Diagnostics) {
-    for entry in known_keys::entries(source) {
-        if source.key.kind == Kind::DomainMapping && entry.key == networking::VISIBILITY {
-            public_mapping::check(source, &entry, diagnostics);
+fn check_keys(parent: &Written, diagnostics: &mut Diagnostics) {
+    for entry in known_keys::entries(parent) {
+        if parent.key.kind == Kind::DomainMapping && entry.key == networking::VISIBILITY {
+            public_mapping::check(parent, &entry, diagnostics);
         } else {
-            unknown_annotation::check(source, &entry, diagnostics);
-            misplaced_annotation::check(source, &entry, diagnostics);
+            unknown_annotation::check(parent, &entry, diagnostics);
+            misplaced_annotation::check(parent, &entry, diagnostics);
         }
     }
 }

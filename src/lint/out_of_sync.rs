@@ -3,6 +3,7 @@
 //! For a custom resource, Argo CD reduces the live object to the fields of the manifest, and compares the two as plain
 //! JSON. A default that the webhook adds is harmless. A field that the webhook drops or normalizes never matches.
 
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 use crate::kube::{Delivery, IgnoredFields, Object};
 use crate::value::{FieldPath, Step, Value};
@@ -12,12 +13,10 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "Argo CD compares each field of the manifest with the live object, as plain JSON. Knative's webhook drops \
         empty fields such as `value: \"\"`, and stores `cpu: 0.5` as `500m`. Those never match, so the Application \
         stays OutOfSync.",
-    example: Example {
-        committed: &[],
-        files: &[
-            (
-                "application.yaml",
-                "\
+    example: Example::check(&[
+        (
+            "application.yaml",
+            "\
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -30,27 +29,16 @@ spec:
     name: in-cluster
     namespace: default
 ",
-            ),
-            (
-                "app/service.yaml",
-                "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
-        resources:
-          requests:
-            cpu: 0.5
-",
-            ),
-        ],
-        command: "knplan check",
-    },
+        ),
+        (
+            "app/service.yaml",
+            service![
+                "        resources:",
+                "          requests:",
+                "            cpu: 0.5",
+            ],
+        ),
+    ]),
     remedy: "Write the field as Knative stores it, or list it under the Application's `ignoreDifferences`.",
 };
 

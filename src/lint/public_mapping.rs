@@ -9,11 +9,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "Knative reads `networking.knative.dev/visibility` only on a Service or a Route. A DomainMapping's \
         host is always served by the external gateway, so it exposes its target even if the target is \
         `cluster-local`.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "mapping.yaml",
-            "\
+    example: Example::check(&[(
+        "mapping.yaml",
+        "\
 apiVersion: serving.knative.dev/v1beta1
 kind: DomainMapping
 metadata:
@@ -26,9 +24,7 @@ spec:
     kind: Service
     name: hello
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "If the host may be public, remove the label. Otherwise remove the DomainMapping, and use the Service's \
         cluster-local address.",
 };

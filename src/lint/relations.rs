@@ -21,9 +21,9 @@ use crate::value::Field;
 pub(crate) fn check_relations(planned: &Planned, diagnostics: &mut Vec<Diagnostic>) {
     let related = RelatedObjects::new(planned);
     let mut warnings = Vec::new();
-    for (key, source) in planned.sources {
-        let found = check_source(key, source, &related);
-        warnings.extend(found.into_iter().map(|warning| source.locate(warning)));
+    for (key, parent) in planned.parents {
+        let found = check_manifest(key, parent, &related);
+        warnings.extend(found.into_iter().map(|warning| parent.locate(warning)));
     }
     for account in accounts_in_use(&related) {
         let found = check_references(account, &related);
@@ -63,8 +63,8 @@ fn accounts_in_use<'a>(related: &RelatedObjects<'a>) -> Vec<&'a Manifest> {
     }
     let inventory = related.inventory(Kind::ServiceAccount);
     let mut seen = FxHashSet::default();
-    for (key, source) in related.planned.sources {
-        let Some(revision) = revision_in(key.kind, Field::root(&source.body)) else {
+    for (key, parent) in related.planned.parents {
+        let Some(revision) = revision_in(key.kind, Field::root(&parent.body)) else {
             continue;
         };
         let name = revision["spec"]["serviceAccountName"].as_str();
@@ -89,7 +89,7 @@ fn explain_mapping(planned: &Planned, diagnostic: &mut Diagnostic) {
         ),
         _ => return,
     };
-    match (diagnostic.code, planned.sources.get(&key)) {
+    match (diagnostic.code, planned.parents.get(&key)) {
         (Code::ChildRefused, _) => uncertified_host::reword_refusal(&key.name, diagnostic),
         (Code::NotOwned, Some(mapping)) if is_claimed_elsewhere(&key, planned) => {
             causes::blame_namespace(mapping, diagnostic);
@@ -105,23 +105,23 @@ fn is_claimed_elsewhere(mapping: &Key, planned: &Planned) -> bool {
     claim.is_some_and(|claim| claim.spec()["namespace"].str() != mapping.namespace)
 }
 
-fn check_source(key: &Key, source: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic> {
+fn check_manifest(key: &Key, parent: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic> {
     let planned = related.planned;
-    let mut warnings = check_references(source, related);
-    warnings.extend(app_label::check_own(key, source, related));
-    warnings.extend(replaced_list::check(source));
-    warnings.extend(unexpanded_variable::check(source));
+    let mut warnings = check_references(parent, related);
+    warnings.extend(app_label::check_own(key, parent, related));
+    warnings.extend(replaced_list::check(parent));
+    warnings.extend(unexpanded_variable::check(parent));
     warnings.extend(uncertified_host::check(
         key,
         planned.after,
         planned.settings,
     ));
     if key.kind == Kind::DomainMapping {
-        warnings.extend(renamed_reference::check_host(source));
+        warnings.extend(renamed_reference::check_host(parent));
     }
-    let traffic = Field::root(&source.body).at("spec").at("traffic");
+    let traffic = Field::root(&parent.body).at("spec").at("traffic");
     for pin in traffic.at_each("revisionName") {
-        warnings.extend(check_pin(key, source, pin, related));
+        warnings.extend(check_pin(key, parent, pin, related));
     }
     warnings
 }
@@ -141,7 +141,7 @@ fn check_other(manifest: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic>
 
 fn check_pin(
     key: &Key,
-    source: &Manifest,
+    parent: &Manifest,
     pin: Field,
     related: &RelatedObjects,
 ) -> Vec<Diagnostic> {
@@ -150,12 +150,12 @@ fn check_pin(
         if planned.has_dump || pin.str().is_empty() {
             return Vec::new();
         }
-        let renamed = renamed_reference::check_pin(source, pin, related);
+        let renamed = renamed_reference::check_pin(parent, pin, related);
         return Vec::from_iter(renamed.or_else(|| impossible_revision::check(key, pin, related)));
     };
     // An older Revision goes on using what its template named, which no manifest may show any more.
     let mut warnings = Vec::new();
-    for reference in references_of_pinned(source, revision, related) {
+    for reference in references_of_pinned(parent, revision, related) {
         warnings.extend(missing_reference::check_pinned(&reference, related));
     }
     let at_pin = warnings.into_iter().map(|warning| warning.on(pin));

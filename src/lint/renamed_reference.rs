@@ -14,20 +14,18 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         ServiceAccount, a PersistentVolumeClaim, a Revision in `traffic`, or the target of a DomainMapping or a \
         Trigger keep the old name. A DomainMapping's name is its host, which `nameSuffix` breaks. Knative also does \
         not find its `config-*` ConfigMaps if they are renamed.",
-    example: Example {
-        committed: &[],
-        files: &[
-            (
-                "kustomization.yaml",
-                "\
+    example: Example::check(&[
+        (
+            "kustomization.yaml",
+            "\
 namePrefix: prod-
 resources:
 - app.yaml
 ",
-            ),
-            (
-                "app.yaml",
-                "\
+        ),
+        (
+            "app.yaml",
+            "\
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -46,10 +44,8 @@ spec:
         - configMapRef:
             name: tuning
 ",
-            ),
-        ],
-        command: "knplan check",
-    },
+        ),
+    ]),
     remedy: "Teach kustomize the field with a `nameReference` under `configurations`, or write the final name with a \
         patch.",
 };
@@ -150,15 +146,15 @@ fn moved(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> 
 
 /// For a pinned Revision that is not in the plan.
 pub(super) fn check_pin(
-    source: &Manifest,
+    parent: &Manifest,
     pin: Field,
     related: &RelatedObjects,
 ) -> Option<Diagnostic> {
-    let built = Kustomized::of(source)?;
+    let built = Kustomized::of(parent)?;
     let affixes = built.affixes()?;
     let (owner, _) = pin.str().rsplit_once('-')?;
-    let owner = match source.kind()? {
-        Kind::KnativeService if pin.str().starts_with(&format!("{}-", source.name())) => {
+    let owner = match parent.kind()? {
+        Kind::KnativeService if pin.str().starts_with(&format!("{}-", parent.name())) => {
             return None;
         }
         Kind::KnativeService => built.original_name(),
@@ -167,7 +163,7 @@ pub(super) fn check_pin(
     let rest = pin.str().strip_prefix(owner)?.strip_prefix('-')?;
     let renamed = affixes.around(owner);
     let has_configuration =
-        |name: &str| related.has(&Key::new(Kind::Configuration, &source.namespace, name));
+        |name: &str| related.has(&Key::new(Kind::Configuration, &parent.namespace, name));
     if has_configuration(owner) || !has_configuration(&renamed) {
         return None;
     }

@@ -1,6 +1,7 @@
 //! A merge patch that replaces a list, where in a Deployment it would be merged.
 
 use super::kustomized::Kustomized;
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, all_of, quote};
 use crate::kube::Manifest;
 use crate::source::Place;
@@ -11,38 +12,27 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "kustomize merges a Deployment's containers, environment variables and volumes by name. It has no \
         schema for Knative's kinds, so there a patch replaces the whole list. Everything that the patch does not \
         repeat is lost: other variables, resources, probes and sidecars.",
-    example: Example {
-        committed: &[],
-        files: &[
-            (
-                "kustomization.yaml",
-                "\
+    example: Example::check(&[
+        (
+            "kustomization.yaml",
+            "\
 resources:
 - service.yaml
 patches:
 - path: patch.yaml
 ",
-            ),
-            (
-                "service.yaml",
-                "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
-        env:
-        - name: DATABASE
-          value: orders
-",
-            ),
-            (
-                "patch.yaml",
-                "\
+        ),
+        (
+            "service.yaml",
+            service![
+                "        env:",
+                "        - name: DATABASE",
+                "          value: orders",
+            ],
+        ),
+        (
+            "patch.yaml",
+            "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -53,10 +43,8 @@ spec:
       containers:
       - image: registry.example/hello:v2
 ",
-            ),
-        ],
-        command: "knplan check",
-    },
+        ),
+    ]),
     remedy: "Use a JSON patch, or `images` for a tag, or give kustomize Knative's schema under `openapi`. To drop a field \
         on purpose, write it empty in the patch.",
 };
@@ -74,8 +62,8 @@ const INNER_LISTS: [(&str, &str); 2] = [("env", "name"), ("volumeMounts", "mount
 /// How many of the things that are dropped a message names.
 const MOST_NAMED: usize = 6;
 
-pub(super) fn check(source: &Manifest) -> Vec<Diagnostic> {
-    let Some(built) = Kustomized::of(source) else {
+pub(super) fn check(parent: &Manifest) -> Vec<Diagnostic> {
+    let Some(built) = Kustomized::of(parent) else {
         return Vec::new();
     };
     LISTS

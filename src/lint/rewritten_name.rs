@@ -4,6 +4,7 @@ use super::written::Template;
 use crate::api::revision::{QUEUE_PROXY, WrittenSpec, ports};
 use crate::api::{keys, names};
 use crate::controllers::KEEPS_LIVENESS_PORT;
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, Severity, one_of, quote};
 use crate::kube::Kind;
 use crate::settings::Feature;
@@ -19,30 +20,17 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         unless the template sets that label. So a spread constraint, an affinity, a PodDisruptionBudget, a \
         NetworkPolicy or a PodMonitor that selects `app: SERVICE` matches none of the pods.\n\nknplan gives a note if \
         a name is so long that Knative shortens it in the names of the Revisions.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
-        ports:
-        - name: http1
-          containerPort: 8080
-        startupProbe:
-          tcpSocket:
-            port: http1
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "        ports:",
+            "        - name: http1",
+            "          containerPort: 8080",
+            "        startupProbe:",
+            "          tcpSocket:",
+            "            port: http1",
+        ],
+    )]),
     remedy: "Give probes the port's number, and give a container the name by which you refer to it. Select pods by \
         `serving.knative.dev/service`.",
 };
@@ -61,12 +49,12 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
 }
 
 fn check_generate_name(template: &Template, diagnostics: &mut Diagnostics) {
-    let source = template.source;
-    let metadata = source.root.at("spec").at("template").at("metadata");
+    let parent = template.parent;
+    let metadata = parent.root.at("spec").at("template").at("metadata");
     if !metadata["generateName"].is_empty() && metadata["name"].is_empty() {
         let message = format!(
             "Knative ignores a template's `generateName`, and numbers the Revisions, as in {}",
-            quote(&names::revision(&source.key.name, 1))
+            quote(&names::revision(&parent.key.name, 1))
         );
         let help = "remove it, or give each Revision a `name` of its own";
         diagnostics.warning(
@@ -80,11 +68,11 @@ fn check_generate_name(template: &Template, diagnostics: &mut Diagnostics) {
 
 /// Only a note, since it matters only to whoever pins a Revision or looks for its pods.
 fn check_length(template: &Template, diagnostics: &mut Diagnostics) {
-    let source = template.source;
-    let name = &source.key.name;
+    let parent = template.parent;
+    let name = &parent.key.name;
     let is_shortened = (names::LONGEST_KEPT + 1..=names::LONGEST).contains(&name.len());
-    let has_own_name = source.root["spec"]["template"]["metadata"]["name"].exists();
-    if is_shortened && !has_own_name && source.key.kind != Kind::Revision {
+    let has_own_name = parent.root["spec"]["template"]["metadata"]["name"].exists();
+    if is_shortened && !has_own_name && parent.key.kind != Kind::Revision {
         let first = names::revision(name, 1);
         let message = format!(
             "Knative shortens this name and adds a hash when it names the Revisions, as in `{first}`"
@@ -93,7 +81,7 @@ fn check_length(template: &Template, diagnostics: &mut Diagnostics) {
             "use that form in `revisionName`, or a name of at most {} characters",
             names::LONGEST_KEPT
         );
-        let field = source.root.at("metadata").at("name");
+        let field = parent.root.at("metadata").at("name");
         diagnostics.add(Severity::Note, Code::RewrittenName, field, message, help);
     }
 }
@@ -132,7 +120,7 @@ fn check_liveness_port(
     serving: i64,
     diagnostics: &mut Diagnostics,
 ) {
-    let settings = template.source.settings;
+    let settings = template.parent.settings;
     let flag = Feature::MultiContainerProbing;
     let help = match KEEPS_LIVENESS_PORT.first_after(settings.release) {
         None if settings.features.is_enabled(flag) => return,
@@ -147,7 +135,7 @@ fn check_liveness_port(
     };
     let message = format!(
         "{}Knative sends this liveness probe to the serving port, {serving}, and not to {}",
-        template.source.with_default_settings(),
+        template.parent.with_default_settings(),
         port.int()
     );
     diagnostics.warning(Code::RewrittenName, port, message, help);

@@ -10,11 +10,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         whole request, `responseStartTimeoutSeconds` until the first byte of the response, and `idleTimeoutSeconds` \
         between bytes. A timeout that the manifest does not set comes from `config-defaults`. With default settings the first byte is due within 300 seconds, however high `timeoutSeconds` is. Kourier and Contour can be configured \
         with timeouts of their own.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
+    example: Example::check(&[(
+        "service.yaml",
+        "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -26,9 +24,7 @@ spec:
       containers:
       - image: registry.example/hello:v1
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Set the other timeout too. If you want the shorter timeout, set it explicitly to silence the \
         warning.",
 };
@@ -59,7 +55,7 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
 /// A default that is shorter than the `timeoutSeconds` that is written.
 fn check_defaults(template: &Template, diagnostics: &mut Diagnostics) {
     let whole = template.spec[WHOLE].int();
-    let defaults = &template.source.settings.defaults;
+    let defaults = &template.parent.settings.defaults;
     for (field, seconds, until) in [
         (
             RESPONSE_START,
@@ -75,7 +71,7 @@ fn check_defaults(template: &Template, diagnostics: &mut Diagnostics) {
         if (1..whole).contains(&seconds) && !template.spec[field].exists() {
             let message = format!(
                 "`{WHOLE}` is {whole}, but {}Knative ends a request {until} {seconds} seconds",
-                template.source.with_default_settings()
+                template.parent.with_default_settings()
             );
             let help = format!("add `{field}: {whole}`; {}", default_hint(field));
             diagnostics.warning(Code::ShortTimeout, template.spec.at(WHOLE), message, help);
@@ -89,7 +85,7 @@ fn check_gateway(template: &Template, diagnostics: &mut Diagnostics) {
         return;
     }
     for (config_map, key, counterpart) in OF_GATEWAYS {
-        let setting = template.source.settings.config_maps.value(config_map, key);
+        let setting = template.parent.settings.config_maps.value(config_map, key);
         let seconds = Duration::parse(setting.str()).map_or(0, Duration::seconds);
         let is_ended_anyway = (1..=seconds).contains(&template.admitted_spec[counterpart].int());
         if (1..whole).contains(&seconds) && !is_ended_anyway {
@@ -122,7 +118,7 @@ fn check_not_above(
             return;
         }
         help = format!("{help}; {}", default_hint(shorter));
-        place = template.source.with_default_settings();
+        place = template.parent.with_default_settings();
     }
     let message = format!(
         "{place}`{shorter}` ends a request after {seconds} seconds, before the `{longer}` of {wanted} can expire"

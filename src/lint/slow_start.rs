@@ -3,6 +3,7 @@
 use super::written::Template;
 use crate::api::keys::{self, autoscaling};
 use crate::api::revision::WrittenSpec;
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation};
 use crate::value::Field;
 
@@ -11,29 +12,16 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "Knative fails a Revision whose first pods are not ready within the progress deadline, which is ten minutes by default. The deadline does not depend on the probes. So a probe with a longer initial delay \
         never passes in time, and a startup probe that allows more time is cut short. Also, a request that wakes a \
         Revision from zero waits no longer than its shortest timeout.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
-        startupProbe:
-          tcpSocket:
-            port: 8080
-          periodSeconds: 10
-          failureThreshold: 120
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "        startupProbe:",
+            "          tcpSocket:",
+            "            port: 8080",
+            "          periodSeconds: 10",
+            "          failureThreshold: 120",
+        ],
+    )]),
     remedy: "Shorten the probe, or set the annotation `serving.knative.dev/progress-deadline` on the template. \
         Allow for both the probe and the image pull.",
 };
@@ -85,7 +73,7 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
 
 fn deadline(template: &Template) -> i64 {
     let own = keys::PROGRESS_DEADLINE.duration(template.annotations.map());
-    let of_cluster = template.source.settings.deployment.progress_deadline;
+    let of_cluster = template.parent.settings.deployment.progress_deadline;
     // Admission rejects zero, so it needs no warning here.
     match own.unwrap_or(of_cluster).seconds() {
         ..=0 => i64::MAX,
@@ -99,7 +87,7 @@ fn warn_of_deadline(template: &Template, what: &str, wait: &Wait, diagnostics: &
     let place = if has_own {
         ""
     } else {
-        template.source.with_default_settings()
+        template.parent.with_default_settings()
     };
     let message = format!(
         "{what} {} seconds, but {place}Knative fails the Revision at its progress deadline of {} seconds",
@@ -174,7 +162,7 @@ fn check_cold_start(template: &Template, delay: &Wait, diagnostics: &mut Diagnos
     let Some((name, timeout)) = exceeded.next() else {
         return;
     };
-    let autoscaler = &template.source.settings.autoscaler;
+    let autoscaler = &template.parent.settings.autoscaler;
     let (least, _) = autoscaler.bounds(template.annotations.map(), true);
     let scales_to_zero =
         least == 0 && autoscaler.scale_to_zero && template.autoscaler_class() == autoscaling::KPA;

@@ -2,6 +2,7 @@
 
 use super::written::Template;
 use crate::api::keys::queue_proxy;
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 use crate::kube::quantity::Quantity;
 use crate::value::Field;
@@ -10,27 +11,14 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A unit is probably wrong: `memory: 512m` is half a byte",
     reason: "In a quantity, `m` means a thousandth, and a number without a suffix means whole bytes or CPUs. The \
         cluster accepts `memory: 512m` and `cpu: 5000`, but the pod then cannot start, or fits on no node.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
-        resources:
-          limits:
-            memory: 512m
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "        resources:",
+            "          limits:",
+            "            memory: 512m",
+        ],
+    )]),
     remedy: "Write `Mi` for mebibytes, and `m` for thousandths of a CPU.",
 };
 

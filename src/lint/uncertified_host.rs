@@ -15,11 +15,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         characters gets no certificate. A DomainMapping has no such fallback, and a longer host is the error \
         `child-refused`. If you bring your own Certificate, it must list the host, and a wildcard matches only one DNS \
         label.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "mapping.yaml",
-            "\
+    example: Example::check(&[(
+        "mapping.yaml",
+        "\
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
@@ -40,9 +38,7 @@ spec:
   tls:
     secretName: wildcard-tls
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Shorten the host, or bring a certificate of your own that lists it, with `spec.tls.secretName`.",
 };
 
@@ -51,13 +47,13 @@ const LONGEST_COMMON_NAME: usize = 63;
 const FALLBACK_PREFIX: &str = "k.";
 
 /// The first of a Route's Certificates that cannot be issued. Mirrors `MakeCertManagerCertificate`.
-pub(super) fn check(source: &Key, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
+pub(super) fn check(parent: &Key, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
     if !settings.network.external_domain_tls {
         return None;
     }
-    let owner = match source.kind {
-        Kind::KnativeService => cluster.get(&source.with_kind(Kind::Route))?,
-        Kind::Route => cluster.get(source)?,
+    let owner = match parent.kind {
+        Kind::KnativeService => cluster.get(&parent.with_kind(Kind::Route))?,
+        Kind::Route => cluster.get(parent)?,
         _ => return None,
     };
     let certificate = cluster

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::related::Planned;
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, some_of};
 use crate::kube::Manifest;
 
@@ -11,29 +12,16 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "A ValidatingAdmissionPolicy, a Kyverno policy or a Gatekeeper constraint may reject or change a \
         Service, or the Deployment that Knative creates for it, including the queue-proxy. knplan plans as if there \
         were no such policies, and lists those that may apply.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "app.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
----
-apiVersion: constraints.gatekeeper.sh/v1beta1
-kind: K8sRequiredLabels
-metadata:
-  name: owners
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "app.yaml",
+        service![
+            "---",
+            "apiVersion: constraints.gatekeeper.sh/v1beta1",
+            "kind: K8sRequiredLabels",
+            "metadata:",
+            "  name: owners",
+        ],
+    )]),
     remedy: "Pipe `knplan render` into the policy's own tool: `kyverno apply POLICIES --resource -`, which also takes a \
         ValidatingAdmissionPolicy, or `gator test --filename POLICIES`.",
 };
@@ -67,7 +55,7 @@ pub(crate) fn is_admission_policy(manifest: &Manifest) -> bool {
 }
 
 pub(super) fn check(planned: &Planned) -> Option<Diagnostic> {
-    if planned.sources.is_empty() {
+    if planned.parents.is_empty() {
         return None;
     }
     let policies = Vec::from_iter(

@@ -2,6 +2,7 @@
 
 use super::kustomized::Kustomized;
 use super::written::revision_in;
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
 use crate::kube::Manifest;
 use crate::value::{Field, Value};
@@ -12,49 +13,36 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         Knative adds `PORT`, `K_SERVICE`, `K_CONFIGURATION` and `K_REVISION` after all of yours, so only `command` and \
         `args` can use them. kustomize substitutes its `vars` in a Deployment's containers, but not in Knative's \
         kinds.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
-        env:
-        - name: LISTEN
-          value: 0.0.0.0:$(PORT)
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "service.yaml",
+        service![
+            "        env:",
+            "        - name: LISTEN",
+            "          value: 0.0.0.0:$(PORT)",
+        ],
+    )]),
     remedy: "Pass Knative's variable in `args`, or read it in the program. In place of kustomize's `vars`, use \
         `replacements`.",
 };
 
 const ADDED_LAST: [&str; 4] = ["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"];
 
-pub(super) fn check(source: &Manifest) -> Vec<Diagnostic> {
+pub(super) fn check(parent: &Manifest) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    let root = Field::root(&source.body);
-    let Some(revision) = source.kind().and_then(|kind| revision_in(kind, root)) else {
+    let root = Field::root(&parent.body);
+    let Some(revision) = parent.kind().and_then(|kind| revision_in(kind, root)) else {
         return warnings;
     };
     for container in revision.at("spec").at("containers").each() {
         let words = container.at("command").each();
         for word in words.chain(container.at("args").each()) {
             for name in placeholders(word.str()) {
-                warnings.extend(check_kustomize_var(source, &container, word, name));
+                warnings.extend(check_kustomize_var(parent, &container, word, name));
             }
         }
         for value in container.at("env").at_each("value") {
             for name in placeholders(value.str()) {
-                let warning = check_kustomize_var(source, &container, value, name);
+                let warning = check_kustomize_var(parent, &container, value, name);
                 warnings
                     .extend(warning.or_else(|| check_knative_variable(&container, value, name)));
             }
@@ -83,12 +71,12 @@ fn check_knative_variable(container: &Value, value: Field, name: &str) -> Option
 }
 
 fn check_kustomize_var(
-    source: &Manifest,
+    parent: &Manifest,
     container: &Value,
     field: Field,
     name: &str,
 ) -> Option<Diagnostic> {
-    Kustomized::of(source)?.setting("vars", |vars| has_entry(vars, name))?;
+    Kustomized::of(parent)?.setting("vars", |vars| has_entry(vars, name))?;
     if defines(container, name) {
         return None;
     }

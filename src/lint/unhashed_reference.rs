@@ -11,11 +11,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "kustomize adds a hash to the name of each ConfigMap and Secret that it generates, and updates the \
         references in Kubernetes' own kinds. It knows few of the reference fields in Knative's kinds, so those fields \
         keep the old name, and the pod cannot start.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "app.yaml",
-            "\
+    example: Example::check(&[(
+        "app.yaml",
+        "\
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -34,9 +32,7 @@ spec:
         - configMapRef:
             name: tuning
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Teach kustomize the field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: \
         true`.",
 };

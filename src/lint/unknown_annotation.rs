@@ -14,11 +14,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         or that the release no longer reads, is stored but has no effect: the default still applies. Another common \
         mistake is to write a spec field or a cluster-wide setting as an annotation. The annotations of the KEDA \
         autoscaler extension are accepted under the HPA class.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
+    example: Example::check(&[(
+        "service.yaml",
+        "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -32,9 +30,7 @@ spec:
       containers:
       - image: registry.example/hello:v1
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Write the key that the message suggests, or remove it. If another controller reads it, allow this code.",
 };
 
@@ -63,20 +59,20 @@ const NOT_ANNOTATIONS: [(&[&str], &str); 12] = [
     (&["max-scale-up-rate", "max-scale-down-rate", "max-scale-limit", "allow-zero-initial-scale", "activator-capacity"], "it can be set only in `config-autoscaler`, for the whole cluster"),
 ];
 
-pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+pub(super) fn check(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     if entry.key == keys::POD_DRY_RUN.key() {
-        check_dry_run(source, entry, diagnostics);
+        check_dry_run(parent, entry, diagnostics);
     } else if keda::reads(entry.key) {
-        check_keda(source, entry, diagnostics);
+        check_keda(parent, entry, diagnostics);
     } else if entry.read_in.is_none() {
-        check_spelling(source, entry, diagnostics);
+        check_spelling(parent, entry, diagnostics);
     } else if entry.key == networking::VISIBILITY && entry.written_in == Location::RouteLabels {
         check_visibility(entry, diagnostics);
     }
 }
 
-fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
-    if !source.settings.release.is_in(POD_DRY_RUN) {
+fn check_dry_run(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+    if !parent.settings.release.is_in(POD_DRY_RUN) {
         let end = POD_DRY_RUN.turning_point();
         let message = format!(
             "Knative Serving does not read `{}` from {end} on",
@@ -91,10 +87,10 @@ fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics)
     }
 }
 
-fn check_keda(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
-    let is_for_hpa = revision_in(source.key.kind, source.root).is_some_and(|revision| {
+fn check_keda(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+    let is_for_hpa = revision_in(parent.key.kind, parent.root).is_some_and(|revision| {
         let annotations = revision["metadata"]["annotations"].map();
-        autoscaler_class(annotations, source.settings) == autoscaling::HPA
+        autoscaler_class(annotations, parent.settings) == autoscaling::HPA
     });
     if is_for_hpa && entry.written_in == Location::RevisionAnnotations {
         return;
@@ -102,7 +98,7 @@ fn check_keda(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     let message = format!("Knative Serving does not read {}", quote(entry.key));
     let help = format!(
         "the KEDA extension reads it, but only in {} and with the class `{}`",
-        describe(Location::RevisionAnnotations, source.key.kind),
+        describe(Location::RevisionAnnotations, parent.key.kind),
         autoscaling::HPA
     );
     diagnostics.warning(Code::UnknownAnnotation, entry.field, message, help);
@@ -120,7 +116,7 @@ fn check_visibility(entry: &Entry, diagnostics: &mut Diagnostics) {
     }
 }
 
-fn check_spelling(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+fn check_spelling(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     let (prefix, name) = split_key(entry.key);
     if prefix.is_empty() || prefix.ends_with("kubernetes.io") || feature_flag(name).is_some() {
         return;
@@ -137,7 +133,7 @@ fn check_spelling(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics
         }
         (_, Some((meant, read_in))) => format!(
             "did you mean `{meant}`, in {}?",
-            describe(read_in, source.key.kind)
+            describe(read_in, parent.key.kind)
         ),
         _ if is_own => "remove it, unless another controller reads it".into(),
         _ => return,

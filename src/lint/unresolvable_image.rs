@@ -15,11 +15,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         so from its own pod, whatever `imagePullPolicy` says. So it cannot find a registry on the node's `localhost`, \
         or an image that was only loaded into the node, and the Revision fails with `ContainerMissing`. An image that \
         was only loaded into the node also fails if the pull policy is `Always`.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            "\
+    example: Example::check(&[(
+        "service.yaml",
+        "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -30,9 +28,7 @@ spec:
       containers:
       - image: localhost:5000/hello:v1
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Use a digest, or list the registry in `registries-skipping-tag-resolving` in `config-deployment`. By default it lists `dev.local`, `kind.local` and `ko.local`.",
 };
 
@@ -64,7 +60,7 @@ fn check_tag(
     reference: &Reference,
     diagnostics: &mut Diagnostics,
 ) {
-    let settings = template.source.settings;
+    let settings = template.parent.settings;
     let registry = reference.registry;
     // ko replaces its own references with digests.
     if registry == "ko:" {
@@ -105,7 +101,7 @@ fn check_tag(
     };
     let message = format!(
         "{}Knative's controller tries to resolve this tag to a digest from its own pod, {problem}",
-        template.source.with_default_settings()
+        template.parent.with_default_settings()
     );
     diagnostics.warning(Code::UnresolvableImage, image, message, help);
 }

@@ -12,11 +12,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "Knative keeps the old Revision running until the new Revision is ready, even with `max-scale: 1`. A \
         `ReadWriteOnce` volume attaches to one node. If the new pod is scheduled to another node, it waits for the old \
         pod to release the volume, and the rollout deadlocks. With `ReadWriteOncePod`, this happens on every update.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "app.yaml",
-            "\
+    example: Example::check(&[(
+        "app.yaml",
+        "\
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -43,9 +41,7 @@ spec:
           mountPath: /files
           readOnly: true
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Use a `ReadWriteMany` or `ReadOnlyMany` claim. `ReadWriteOnce` works if all pods are kept on one \
         node, by their own affinity or by the PersistentVolume's.",
 };
@@ -99,14 +95,14 @@ fn only_reads(reference: &Reference) -> bool {
     volume.follow(&reference.manifest.body)["readOnly"].is_true()
 }
 
-fn is_on_one_node(claim: &Value, source: &Manifest) -> bool {
+fn is_on_one_node(claim: &Value, parent: &Manifest) -> bool {
     let class = claim["storageClassName"].str();
     if ON_ONE_NODE.iter().any(|sign| class.contains(sign)) {
         return true;
     }
-    let Some(revision) = source
+    let Some(revision) = parent
         .kind()
-        .and_then(|kind| revision_in(kind, Field::root(&source.body)))
+        .and_then(|kind| revision_in(kind, Field::root(&parent.body)))
     else {
         return false;
     };

@@ -18,11 +18,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         another namespace. An `Issuer` serves only its own namespace.\n\nAn ACME issuer needs a solver whose selector \
         matches the host, and a wildcard needs a `dns01` solver. A public ACME server cannot verify cluster-internal \
         names, so it does not work for `clusterLocalIssuerRef` or `systemInternalIssuerRef`.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "tls.yaml",
-            "\
+    example: Example::check(&[(
+        "tls.yaml",
+        "\
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -41,9 +39,7 @@ spec:
   ca:
     secretName: company-ca
 ",
-        )],
-        command: "knplan check",
-    },
+    )]),
     remedy: "Name an issuer that the cluster has, and give it a solver for the hosts. For names inside the cluster, use a \
         CA or a self-signed issuer.",
 };
@@ -236,7 +232,7 @@ fn cannot_issue(
     let has_dns = |solver: &Value| solver["dns01"].exists();
     let needs_dns = "add a `dns01` solver, or remove `namespace-wildcard-cert-selector`";
     let wildcards = planned.settings.network.wildcard_namespaces.as_ref();
-    if planned.sources.is_empty()
+    if planned.parents.is_empty()
         && wildcards.is_some_and(|it| it.matches(&Map::new()))
         && !solvers.iter().any(has_dns)
     {

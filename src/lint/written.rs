@@ -14,7 +14,7 @@ pub(super) struct Written<'a> {
 
 /// The template of a Service or a Configuration, or a Revision itself.
 pub(super) struct Template<'a> {
-    pub source: Written<'a>,
+    pub parent: Written<'a>,
     pub annotations: Field<'a>,
     pub spec: Field<'a>,
     /// The same spec with Knative's defaults.
@@ -22,10 +22,10 @@ pub(super) struct Template<'a> {
 }
 
 impl<'a> Written<'a> {
-    pub(crate) fn new(source: &'a Object, settings: &'a Settings) -> Self {
+    pub(crate) fn new(parent: &'a Object, settings: &'a Settings) -> Self {
         Self {
-            key: &source.key,
-            root: Field::root(source),
+            key: &parent.key,
+            root: Field::root(parent),
             settings,
         }
     }
@@ -35,7 +35,7 @@ impl<'a> Written<'a> {
         let revision = revision_in(self.key.kind, self.root)?;
         let admitted = revision_in(self.key.kind, Field::root(admitted))?;
         Some(Template {
-            source: self,
+            parent: self,
             annotations: revision.at("metadata").at("annotations"),
             spec: revision.at("spec"),
             admitted_spec: admitted.at("spec").value(),
@@ -54,7 +54,7 @@ impl<'a> Written<'a> {
 
 impl<'a> Template<'a> {
     pub(crate) fn autoscaler_class(&self) -> &str {
-        autoscaler_class(self.annotations.map(), self.source.settings)
+        autoscaler_class(self.annotations.map(), self.parent.settings)
     }
 
     /// The containers and the init containers.
@@ -65,9 +65,9 @@ impl<'a> Template<'a> {
 }
 
 /// The part of a Knative object that describes a Revision.
-pub(super) fn revision_in(kind: Kind, source: Field<'_>) -> Option<Field<'_>> {
+pub(super) fn revision_in(kind: Kind, parent: Field<'_>) -> Option<Field<'_>> {
     match kind {
-        Kind::Revision => Some(source),
-        _ => source.at("spec").get("template"),
+        Kind::Revision => Some(parent),
+        _ => parent.at("spec").get("template"),
     }
 }

@@ -1,6 +1,7 @@
 //! Events that are sent to a Service in a way that cannot reach it.
 
 use super::related::{Destination, RelatedObjects, destinations};
+use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, nearest, quote};
 use crate::kube::{Key, Kind, Manifest};
 use crate::value::{Field, Text};
@@ -11,36 +12,23 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         serve that version, or the kind has no address, the object stays unready and its events are lost. A `uri` is \
         never checked. A Knative Service answers only on ports 80 and 443, whichever port its container uses. Its host \
         must include the namespace, even for a caller in the same namespace.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "app.yaml",
-            "\
-apiVersion: serving.knative.dev/v1
-kind: Service
-metadata:
-  name: hello
-spec:
-  template:
-    spec:
-      containers:
-      - image: registry.example/hello:v1
----
-apiVersion: eventing.knative.dev/v1
-kind: Trigger
-metadata:
-  name: orders
-spec:
-  broker: default
-  subscriber:
-    ref:
-      apiVersion: serving.knative.dev/v1alpha1
-      kind: Service
-      name: hello
-",
-        )],
-        command: "knplan check",
-    },
+    example: Example::check(&[(
+        "app.yaml",
+        service![
+            "---",
+            "apiVersion: eventing.knative.dev/v1",
+            "kind: Trigger",
+            "metadata:",
+            "  name: orders",
+            "spec:",
+            "  broker: default",
+            "  subscriber:",
+            "    ref:",
+            "      apiVersion: serving.knative.dev/v1alpha1",
+            "      kind: Service",
+            "      name: hello",
+        ],
+    )]),
     remedy: "Refer to `apiVersion: serving.knative.dev/v1` and `kind: Service`, and write a `uri` with the namespace \
         and without a port.",
 };
@@ -93,7 +81,7 @@ fn unserved(reference: Field<'_>) -> Option<Mistake<'_>> {
     let version = reference["apiVersion"].str();
     let name = reference["kind"].str();
     let group = version.split('/').next().unwrap_or_default();
-    let mut kinds = Kind::ALL.iter().filter(|kind| kind.is_source());
+    let mut kinds = Kind::ALL.iter().filter(|kind| kind.is_serving());
     let Some(kind) = kinds.find(|kind| kind.name() == name) else {
         let mistake = Mistake {
             field: reference.at("kind"),

@@ -21,8 +21,8 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     then.put_edited_copies_last(&now, &mut base.manifests);
     now.put_edited_copies_last(&then, &mut head.manifests);
 
-    let [base_sources, head_sources] = [&base, &head].map(|side| Declared::of(side).sources());
-    let generations = numbering::generations(&base_sources, &head_sources, &mut head.diagnostics);
+    let [of_base, of_head] = [&base, &head].map(|side| Declared::of(side).parents());
+    let generations = numbering::generations(&of_base, &of_head, &mut head.diagnostics);
     base.options.first_generations.extend(generations);
     let kept = pruning::kept_non_knative(&base.manifests, &head.manifests, &mut head.diagnostics);
     head.manifests.splice(..0, kept);
@@ -31,11 +31,11 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     let related = related_objects(&base.manifests);
     let earlier = run(base, Live::default(), Baseline::Nothing);
     let live = Live {
-        unplanned: declared::unplanned(&base_sources, &earlier.after, &earlier.settings),
+        unplanned: declared::unplanned(&of_base, &earlier.after, &earlier.settings),
         cluster: earlier.after,
         config_maps: earlier.settings.config_maps,
         release: Some(earlier.settings.release),
-        manifests: base_sources,
+        manifests: of_base,
         related,
     };
     let refused = live.unplanned.keys();
@@ -75,8 +75,8 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     unless_stopped(plan)
 }
 
-fn gets_a_revision(source: &Key, before: &Cluster, after: &Cluster) -> bool {
-    let mut members = Plan::members(after, source).into_iter();
+fn gets_a_revision(parent: &Key, before: &Cluster, after: &Cluster) -> bool {
+    let mut members = Plan::members(after, parent).into_iter();
     members.any(|it| it.key.kind == Kind::Revision && before.get(&it.key).is_none())
 }
 
@@ -117,7 +117,7 @@ fn unplanned_base_notes(
     }
     // An error without a subject means that a document could not be read.
     let is_new = |key| plan.before.get(key).is_none() && plan.after.get(key).is_some();
-    if !base_errors.is_empty() && plan.sources.keys().any(is_new) {
+    if !base_errors.is_empty() && plan.parents.keys().any(is_new) {
         let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
         for error in base_errors {
             if error.subject.is_none()

@@ -6,37 +6,37 @@ use crate::kube::{Key, Kind};
 
 /// Drops the errors of the Routes and DomainMappings whose targets already have an error.
 pub(super) fn drop_errors(plan: &mut Plan) {
-    let failed = plan.broken_sources();
+    let failed = plan.broken_parents();
     if failed.len() < 2 {
         return;
     }
     let mut diagnostics = std::mem::take(&mut plan.diagnostics);
     diagnostics.retain(|diagnostic| {
         let is_about_waiting = matches!(diagnostic.code, Code::NotReady | Code::MissingReference);
-        let follows = |source: Key| targets(plan, &source).iter().any(|it| failed.contains(it));
+        let follows = |parent: Key| targets(plan, &parent).iter().any(|it| failed.contains(it));
         !(diagnostic.is_error() && is_about_waiting && subject_key(diagnostic).is_some_and(follows))
     });
     plan.diagnostics = diagnostics;
 }
 
-/// The Knative objects that must be ready before `source` can be.
-fn targets(plan: &Plan, source: &Key) -> Vec<Key> {
-    let Some(object) = plan.after.get(source) else {
+/// The Knative objects that must be ready before `parent` can be.
+fn targets(plan: &Plan, parent: &Key) -> Vec<Key> {
+    let Some(object) = plan.after.get(parent) else {
         return Vec::new();
     };
     let spec = object.spec();
     let mut named = Vec::new();
-    if source.kind == Kind::DomainMapping {
+    if parent.kind == Kind::DomainMapping {
         let target = &spec["ref"];
         let kind = Kind::find(target["apiVersion"].str(), target["kind"].str());
-        named.extend(kind.map(|kind| source.sibling(kind, target["name"].text())));
-    } else if source.kind == Kind::Route {
+        named.extend(kind.map(|kind| parent.sibling(kind, target["name"].text())));
+    } else if parent.kind == Kind::Route {
         for target in spec["traffic"].items() {
             let configuration = target["configurationName"].text();
             // A Service that is refused makes no Configuration.
-            named.push(source.sibling(Kind::KnativeService, configuration.clone()));
-            named.push(source.sibling(Kind::Configuration, configuration));
-            named.push(source.sibling(Kind::Revision, target["revisionName"].text()));
+            named.push(parent.sibling(Kind::KnativeService, configuration.clone()));
+            named.push(parent.sibling(Kind::Configuration, configuration));
+            named.push(parent.sibling(Kind::Revision, target["revisionName"].text()));
         }
     }
     let topmost = |key: Key| match plan.after.get(&key) {
@@ -46,6 +46,6 @@ fn targets(plan: &Plan, source: &Key) -> Vec<Key> {
     named
         .into_iter()
         .map(topmost)
-        .filter(|it| it != source)
+        .filter(|it| it != parent)
         .collect()
 }

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::live::Live;
+use super::parents::serving_key;
 use super::request::Request;
-use super::sources::source_key;
 use crate::admission::{Moment, set_defaults};
 use crate::cluster::Cluster;
 use crate::diagnostic::Subject;
@@ -16,7 +16,7 @@ use crate::settings::{Settings, misspelt_key};
 
 /// The key that a manifest is meant to have, even if its `apiVersion` or `kind` is wrong.
 pub(super) fn key_of(manifest: &Manifest) -> Option<Key> {
-    let meant = misspelt_key(manifest).or_else(|| source_key(manifest));
+    let meant = misspelt_key(manifest).or_else(|| serving_key(manifest));
     meant.or_else(|| manifest.key())
 }
 
@@ -27,10 +27,10 @@ pub(super) struct Declared(BTreeMap<Key, Vec<Manifest>>);
 impl Declared {
     pub(crate) fn of(request: &Request) -> Self {
         let mut declared: BTreeMap<Key, Vec<Manifest>> = BTreeMap::new();
-        let sources = request.manifests.iter().map(|it| (source_key(it), it));
+        let parents = request.manifests.iter().map(|it| (serving_key(it), it));
         let all = request.config.iter().chain(&request.manifests);
         let settings = all.map(|it| (misspelt_key(it), it));
-        for (key, manifest) in sources.chain(settings) {
+        for (key, manifest) in parents.chain(settings) {
             if let Some(key) = key {
                 declared.entry(key).or_default().push(manifest.clone());
             }
@@ -60,8 +60,8 @@ impl Declared {
 
     /// The Knative objects whose manifests the change does not edit.
     pub(crate) fn unedited(&self, base: &Self) -> BTreeSet<Key> {
-        let sources = self.0.keys().filter(|key| key.kind.is_source());
-        let unedited = sources.filter(|key| self.agrees_on(key, base));
+        let parents = self.0.keys().filter(|key| key.kind.is_serving());
+        let unedited = parents.filter(|key| self.agrees_on(key, base));
         unedited.cloned().collect()
     }
 
@@ -81,7 +81,7 @@ impl Declared {
     /// that copy to the end, so that the edit shows.
     pub(crate) fn put_edited_copies_last(&self, other: &Self, manifests: &mut Vec<Manifest>) {
         let is_hidden_edit = |manifest: &mut Manifest| {
-            source_key(manifest)
+            serving_key(manifest)
                 .is_some_and(|key| !other.has(&key, manifest) && self.ends_like(&key, other))
         };
         let hidden: Vec<Manifest> = manifests.extract_if(.., is_hidden_edit).collect();
@@ -89,20 +89,20 @@ impl Declared {
     }
 
     /// The last manifest of each Knative object.
-    pub(crate) fn sources(&self) -> BTreeMap<Key, Manifest> {
-        let sources = self.0.iter().filter(|(key, _)| key.kind.is_source());
-        let last = sources.filter_map(|(key, copies)| Some((key.clone(), copies.last()?.clone())));
+    pub(crate) fn parents(&self) -> BTreeMap<Key, Manifest> {
+        let parents = self.0.iter().filter(|(key, _)| key.kind.is_serving());
+        let last = parents.filter_map(|(key, copies)| Some((key.clone(), copies.last()?.clone())));
         last.collect()
     }
 }
 
-/// The objects in `sources` that could not be planned, and so are missing from `cluster`.
+/// The objects in `parents` that could not be planned, and so are missing from `cluster`.
 pub(super) fn unplanned(
-    sources: &BTreeMap<Key, Manifest>,
+    parents: &BTreeMap<Key, Manifest>,
     cluster: &Cluster,
     settings: &Settings,
 ) -> BTreeMap<Key, Object> {
-    let absent = sources.iter().filter(|(key, _)| cluster.get(key).is_none());
+    let absent = parents.iter().filter(|(key, _)| cluster.get(key).is_none());
     let objects = absent.map(|(key, manifest)| (key.clone(), as_written(key, manifest, settings)));
     objects.collect()
 }

@@ -49,7 +49,7 @@ impl SkipReason {
             .or(delivery.owner.is_suspended().then_some(Self::Suspended))
     }
 
-    pub(crate) fn note(&self, source: &Key, delivery: &Delivery) -> Diagnostic {
+    pub(crate) fn note(&self, parent: &Key, delivery: &Delivery) -> Diagnostic {
         let (reason, help) = match self {
             Self::Suspended => (
                 format!("the {} is suspended", delivery.owner),
@@ -60,14 +60,14 @@ impl SkipReason {
                 "remove the mark, or apply the manifest by hand",
             ),
         };
-        let message = format!("the manifest of the {source} will not be applied, since {reason}");
+        let message = format!("the manifest of the {parent} will not be applied, since {reason}");
         Diagnostic::note(Code::NotApplied, message).help(help)
     }
 }
 
 /// For a manifest that changes a field under `ignoreDifferences`. `is_respected` is true if the field keeps its live
 /// value.
-pub(super) fn ignored_note(source: &Key, delivery: &Delivery, is_respected: bool) -> Diagnostic {
+pub(super) fn ignored_note(parent: &Key, delivery: &Delivery, is_respected: bool) -> Diagnostic {
     let owner = &delivery.owner;
     let (verb, help) = if is_respected {
         (
@@ -81,14 +81,14 @@ pub(super) fn ignored_note(source: &Key, delivery: &Delivery, is_respected: bool
         )
     };
     let message = format!(
-        "the `ignoreDifferences` of the {owner} {verb} a field that the manifest of the {source} changes"
+        "the `ignoreDifferences` of the {owner} {verb} a field that the manifest of the {parent} changes"
     );
     Diagnostic::note(Code::NotApplied, message).help(help)
 }
 
-pub(super) fn waiting_note(source: &Key, mark: &str) -> Diagnostic {
+pub(super) fn waiting_note(parent: &Key, mark: &str) -> Diagnostic {
     let message = format!(
-        "the {source} is marked {mark}, and Argo CD starts no automated sync for a change to a hook"
+        "the {parent} is marked {mark}, and Argo CD starts no automated sync for a change to a hook"
     );
     let help = "Argo CD applies it in the next sync, and deletes it as its delete policy says";
     Diagnostic::note(Code::NotApplied, message).help(help)

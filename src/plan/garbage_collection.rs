@@ -23,10 +23,10 @@ pub(super) struct GarbageCollector<'a> {
 }
 
 impl GarbageCollector<'_> {
-    /// Deletes and returns the Revisions that Knative would collect from the Services and Configurations in `sources`.
+    /// Deletes and returns the Revisions that Knative would collect from the Services and Configurations in `parents`.
     pub(crate) fn collect<'a>(
         &self,
-        sources: impl Iterator<Item = &'a Key>,
+        parents: impl Iterator<Item = &'a Key>,
         after: &mut Cluster,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> BTreeSet<Key> {
@@ -36,11 +36,11 @@ impl GarbageCollector<'_> {
         }
         let mut overdue = BTreeSet::new();
         let mut has_unknown_settings = false;
-        for source in sources {
-            if !matches!(source.kind, Kind::KnativeService | Kind::Configuration) {
+        for parent in parents {
+            if !matches!(parent.kind, Kind::KnativeService | Kind::Configuration) {
                 continue;
             }
-            let configuration = source.with_kind(Kind::Configuration);
+            let configuration = parent.with_kind(Kind::Configuration);
             let garbage = gc::find_garbage(&configuration, self.before, after, self.world);
             if !garbage.is_deleted_now {
                 overdue.extend(garbage.revisions);
@@ -118,7 +118,7 @@ fn overdue_note(overdue: &BTreeSet<Key>) -> Option<Diagnostic> {
 pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
     let pinned = OnceCell::new();
     let mut diagnostics = Vec::new();
-    for (key, manifest) in &plan.sources {
+    for (key, manifest) in &plan.parents {
         if plan.unedited.contains(key) {
             continue;
         }
@@ -147,11 +147,11 @@ pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
 /// The least number of unused Revisions that are newer than `revision`. None if nothing shows that it was ever unused.
 fn newer_unused(
     revision: &Key,
-    source: &Key,
+    parent: &Key,
     pinned: &BTreeSet<Key>,
     before: &Cluster,
 ) -> Option<usize> {
-    let configuration = configuration_of(revision, source, before)?;
+    let configuration = configuration_of(revision, parent, before)?;
     let template = &configuration.spec()["template"];
     if pinned.contains(revision)
         || keys::is_kept_for_ever(template["metadata"]["annotations"].map())
@@ -183,15 +183,15 @@ fn newer_unused(
 }
 
 /// The Configuration that a Revision's name points to.
-fn configuration_of<'a>(revision: &Key, source: &Key, cluster: &'a Cluster) -> Option<&'a Object> {
-    let is_own = revision.name.starts_with(source.name.as_str())
-        || names::generation_of(&revision.name, &source.name).is_some();
-    let name = match source.kind {
-        Kind::KnativeService if is_own => source.name.as_str(),
+fn configuration_of<'a>(revision: &Key, parent: &Key, cluster: &'a Cluster) -> Option<&'a Object> {
+    let is_own = revision.name.starts_with(parent.name.as_str())
+        || names::generation_of(&revision.name, &parent.name).is_some();
+    let name = match parent.kind {
+        Kind::KnativeService if is_own => parent.name.as_str(),
         Kind::Route => revision.name.rsplit_once('-')?.0,
         _ => return None,
     };
-    cluster.get(&source.sibling(Kind::Configuration, name))
+    cluster.get(&parent.sibling(Kind::Configuration, name))
 }
 
 fn rollback_diagnostic(revision: &Text, newer: usize, settings: &GcSettings) -> Option<Diagnostic> {

@@ -168,10 +168,10 @@ fn fingerprints(secret: &Object) -> Map {
 }
 
 /// The Knative objects that no other object in the cluster controls. Sorted.
-pub(super) fn unowned_sources(cluster: &Cluster) -> Vec<Key> {
+pub(super) fn unowned_parents(cluster: &Cluster) -> Vec<Key> {
     let mut keys = Vec::new();
     for object in cluster.objects() {
-        if object.key.kind.is_source() && cluster.lineage(object).nth(1).is_none() {
+        if object.key.kind.is_serving() && cluster.lineage(object).nth(1).is_none() {
             keys.push(object.key.clone());
         }
     }

@@ -12,6 +12,7 @@ mod moved_pins;
 mod namespaces;
 mod non_knative;
 mod numbering;
+mod parents;
 mod pruning;
 mod reconcile;
 mod related;
@@ -21,7 +22,6 @@ mod result;
 mod retired_api;
 mod run;
 mod settings;
-mod sources;
 mod stages;
 mod verdict;
 

@@ -27,7 +27,7 @@ pub(crate) fn check_moved_pins(plans: &mut [Plan]) {
         if plan.baseline != Baseline::Predicted {
             continue;
         }
-        for (key, pins) in pins(&plan.sources) {
+        for (key, pins) in pins(&plan.parents) {
             let revision = key.sibling(Kind::Revision, names::revision(&key.name, 1));
             if let Some(pin) = pins.iter().find(|it| it.generation == 1)
                 && plan.before.get(&key).is_none()
@@ -93,8 +93,7 @@ fn by_name_and_image(plans: &[Plan]) -> BTreeMap<&str, Vec<Earlier<'_>>> {
     let mut all: BTreeMap<&str, Vec<Earlier>> = BTreeMap::new();
     for plan in plans {
         let pinned = pinned_revisions(&plan.before);
-        let objects = plan.before.objects();
-        for configuration in objects.filter(|it| it.key.kind == Kind::Configuration) {
+        for configuration in plan.before.of_kind(Kind::Configuration) {
             let key = &configuration.key;
             let first = key.sibling(Kind::Revision, names::revision(&key.name, 1));
             let (is_deleted, is_pinned) = (plan.after.get(key).is_none(), pinned.contains(&first));

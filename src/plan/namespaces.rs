@@ -12,7 +12,7 @@ use crate::settings::Settings;
 use crate::value::Text;
 
 /// How many Knative objects a warning names, and how many reasons it gives.
-const MOST_SOURCES: usize = 20;
+const MOST_NAMES: usize = 20;
 const MOST_REASONS: usize = 5;
 
 /// What the diagnostics are made from, once the controllers have run.
@@ -21,7 +21,7 @@ pub(super) struct PolicyReport<'a> {
     pub cluster: &'a Cluster,
     pub settings: &'a Settings,
     pub manifests: &'a [Manifest],
-    pub sources: &'a BTreeMap<Key, Manifest>,
+    pub parents: &'a BTreeMap<Key, Manifest>,
 }
 
 /// The manifest of each policy. If two have the same key, the later one wins.
@@ -53,7 +53,7 @@ impl PolicyReport<'_> {
             diagnostics.push(self.place(warning, &policy, &violations, &written));
         }
 
-        let namespaces: BTreeSet<&Text> = self.sources.keys().map(|key| &key.namespace).collect();
+        let namespaces: BTreeSet<&Text> = self.parents.keys().map(|key| &key.namespace).collect();
         for namespace in namespaces {
             for (key, error) in self.namespaces.invalid_policies(namespace) {
                 let warning = about(key, ignored_policy(key, error));
@@ -79,28 +79,28 @@ impl PolicyReport<'_> {
     /// lists them.
     fn dependents_by_setting(&self) -> BTreeMap<&str, String> {
         let mut by_setting: BTreeMap<&str, BTreeSet<&Key>> = BTreeMap::new();
-        for (source, finding) in self.findings_by_source() {
+        for (parent, finding) in self.findings_by_parent() {
             if finding.effect == Effect::AssumedFixed
                 && let Some(setting) = &finding.violation.setting
             {
-                by_setting.entry(setting).or_default().insert(source);
+                by_setting.entry(setting).or_default().insert(parent);
             }
         }
         let mut dependents = BTreeMap::new();
-        for (setting, sources) in by_setting {
-            if sources.len() > 1 {
-                dependents.insert(setting, named(sources.into_iter()));
+        for (setting, parents) in by_setting {
+            if parents.len() > 1 {
+                dependents.insert(setting, named(parents.into_iter()));
             }
         }
         dependents
     }
 
-    fn findings_by_source(&self) -> Vec<(&Key, &Finding)> {
+    fn findings_by_parent(&self) -> Vec<(&Key, &Finding)> {
         let mut found = Vec::new();
         for (deployment, findings) in self.namespaces.findings() {
             if let Some(deployment) = self.cluster.get(deployment) {
-                let source = &self.cluster.root_of(deployment).key;
-                found.extend(findings.iter().map(|finding| (source, finding)));
+                let parent = &self.cluster.root_of(deployment).key;
+                found.extend(findings.iter().map(|finding| (parent, finding)));
             }
         }
         found
@@ -110,7 +110,7 @@ impl PolicyReport<'_> {
     fn scale_up_violations(&self) -> BTreeMap<(Key, Effect), Vec<(&Key, Violation)>> {
         let has_manifest = |deployment: &Object| {
             let mut lineage = self.cluster.lineage(deployment);
-            lineage.any(|owner| self.sources.contains_key(&owner.key))
+            lineage.any(|owner| self.parents.contains_key(&owner.key))
         };
         let over_quota = self.over_quota();
         let mut by_policy: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -119,14 +119,14 @@ impl PolicyReport<'_> {
             .next_pods(self.cluster, self.settings, has_manifest);
         for (deployment, Finding { effect, violation }) in found {
             if let Some(deployment) = self.cluster.get(&deployment) {
-                let source = &self.cluster.root_of(deployment).key;
-                if violation.is_shortage && over_quota.contains(&(source, &violation.policy)) {
+                let parent = &self.cluster.root_of(deployment).key;
+                if violation.is_shortage && over_quota.contains(&(parent, &violation.policy)) {
                     continue;
                 }
                 let violations = by_policy
                     .entry((violation.policy.clone(), effect))
                     .or_default();
-                violations.push((source, violation));
+                violations.push((parent, violation));
             }
         }
         by_policy
@@ -136,9 +136,9 @@ impl PolicyReport<'_> {
     /// scaling up.
     fn over_quota(&self) -> BTreeSet<(&Key, &Key)> {
         let mut over_quota = BTreeSet::new();
-        for (source, Finding { violation, .. }) in self.findings_by_source() {
+        for (parent, Finding { violation, .. }) in self.findings_by_parent() {
             if violation.is_shortage {
-                over_quota.insert((source, &violation.policy));
+                over_quota.insert((parent, &violation.policy));
             }
         }
         over_quota
@@ -151,35 +151,35 @@ impl PolicyReport<'_> {
         effect: Effect,
         violations: &[(&Key, Violation)],
     ) -> Diagnostic {
-        let sources = named(violations.iter().map(|(source, _)| *source));
+        let parents = named(violations.iter().map(|(parent, _)| *parent));
         let mut reasons: Vec<(&Violation, Vec<&Key>)> = Vec::new();
-        for (source, violation) in violations {
+        for (parent, violation) in violations {
             match reasons
                 .iter_mut()
                 .find(|(it, _)| it.problem == violation.problem)
             {
-                Some((_, sources)) => sources.push(source),
-                None => reasons.push((violation, vec![source])),
+                Some((_, parents)) => parents.push(parent),
+                None => reasons.push((violation, vec![parent])),
             }
         }
         let (code, mut message, mut help) = match effect {
             Effect::Warned => (
                 Code::PodSecurity,
-                format!("the {policy} would warn about each new pod of {sources}"),
+                format!("the {policy} would warn about each new pod of {parents}"),
                 String::from(
                     "the pods still start, but will be refused if the namespace enforces that level",
                 ),
             ),
             _ => (
                 Code::CannotScale,
-                format!("under the {policy}, {sources} could not start another pod"),
+                format!("under the {policy}, {parents} could not start another pod"),
                 String::from("running pods are not affected, but no pod can be added or replaced"),
             ),
         };
         if let [(only, _)] = reasons.as_slice() {
             // Every `problem` names its policy object, except for Pod Security.
             if policy.kind != Kind::Namespace {
-                message = format!("{sources} could not start another pod");
+                message = format!("{parents} could not start another pod");
             }
             message += &format!(": {}", only.problem);
             help = format!("{}\n{help}", only.remedy);
@@ -188,7 +188,7 @@ impl PolicyReport<'_> {
             for (violation, affected) in reasons.iter().take(most) {
                 let affected = named(affected.iter().copied());
                 help += "\n";
-                if affected != sources {
+                if affected != parents {
                     help += &format!("in {affected}, ");
                 }
                 help += &format!("{}; {}", violation.problem, violation.remedy);
@@ -222,8 +222,8 @@ impl PolicyReport<'_> {
             warning.path = violations.first().map(|(_, it)| it.policy_field.clone());
             return manifest.locate(about(policy, warning));
         }
-        let mut sources = violations.iter().map(|(source, _)| *source);
-        match sources.find_map(|source| self.sources.get(source)) {
+        let mut parents = violations.iter().map(|(parent, _)| *parent);
+        match parents.find_map(|parent| self.parents.get(parent)) {
             Some(manifest) => manifest.locate(warning),
             None => about(policy, warning),
         }
@@ -253,8 +253,8 @@ fn new_pod_diagnostic(
         }
         Effect::AssumedFixed => {
             let setting = violation.setting.as_deref().unwrap_or_default();
-            if let Some(sources) = dependents.get(setting) {
-                help += &format!("\nthe pods of {sources} depend on `{setting}`");
+            if let Some(parents) = dependents.get(setting) {
+                help += &format!("\nthe pods of {parents} depend on `{setting}`");
             }
             help += "\nknplan assumes that the pods start. Pass your cluster's settings with --config to be sure, or --default-settings if it uses the defaults";
             let message = format!(
@@ -304,14 +304,14 @@ fn about(key: &Key, mut diagnostic: Diagnostic) -> Diagnostic {
 }
 
 /// As in "the Services `a` and `b`".
-fn named<'a>(sources: impl Iterator<Item = &'a Key>) -> String {
+fn named<'a>(parents: impl Iterator<Item = &'a Key>) -> String {
     let mut by_kind: BTreeMap<Kind, BTreeSet<&Text>> = BTreeMap::new();
-    for source in sources {
-        by_kind.entry(source.kind).or_default().insert(&source.name);
+    for parent in parents {
+        by_kind.entry(parent.kind).or_default().insert(&parent.name);
     }
     let mut groups = Vec::new();
     for (kind, names) in by_kind {
-        let most = number_to_list(names.len(), MOST_SOURCES);
+        let most = number_to_list(names.len(), MOST_NAMES);
         let shown = names.iter().take(most);
         let mut words: Vec<String> = shown.map(|name| quote(name)).collect();
         if names.len() > most {

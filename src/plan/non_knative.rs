@@ -10,7 +10,7 @@ use crate::kube::{Key, Kind, Manifest, apply};
 pub(super) fn clear(cluster: &mut Cluster) {
     let mut keys = Vec::new();
     for object in cluster.objects() {
-        if !object.key.kind.is_source() && object.owners().is_empty() {
+        if !object.key.kind.is_serving() && object.owners().is_empty() {
             keys.push(object.key.clone());
         }
     }
@@ -25,7 +25,7 @@ pub(super) fn add(
     diagnostics: &mut Vec<Diagnostic>,
 ) {
     for manifest in manifests {
-        if manifest.kind().is_none_or(Kind::is_source) {
+        if manifest.kind().is_none_or(Kind::is_serving) {
             continue;
         }
         let Some(object) = stored(manifest) else {
@@ -53,7 +53,7 @@ pub(super) fn add(
             }
             Some(existing) if !is_data => {
                 let owner = &cluster.root_of(existing).key;
-                if owner.kind.is_source() {
+                if owner.kind.is_serving() {
                     diagnostics.push(manifest.locate(name_is_taken(&object.key, owner)));
                 }
             }
@@ -64,9 +64,9 @@ pub(super) fn add(
     }
 }
 
-fn name_is_taken(child: &Key, source: &Key) -> Diagnostic {
+fn name_is_taken(child: &Key, parent: &Key) -> Diagnostic {
     let message = format!(
-        "Knative has made the {child} for the {source}, and will keep overwriting what this manifest sets"
+        "Knative has made the {child} for the {parent}, and will keep overwriting what this manifest sets"
     );
     Diagnostic::warning(Code::NotOwned, message).help("choose another name")
 }

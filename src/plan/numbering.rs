@@ -47,13 +47,13 @@ impl Pin<'_> {
 /// exception is traffic that names several Revisions and not the latest: the template is then assumed to be the highest
 /// of them.
 pub(super) fn number_after_pins(
-    sources: &BTreeMap<Key, Manifest>,
+    parents: &BTreeMap<Key, Manifest>,
     known: &mut FxHashMap<Key, i64>,
 ) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
-    for (key, pins) in pins(sources) {
-        let service = sources.get(&key.with_kind(Kind::KnativeService));
-        let Some(owner) = service.or(sources.get(&key)) else {
+    for (key, pins) in pins(parents) {
+        let service = parents.get(&key.with_kind(Kind::KnativeService));
+        let Some(owner) = service.or(parents.get(&key)) else {
             continue;
         };
         let name = |generation| names::revision(&key.name, generation);
@@ -61,7 +61,7 @@ pub(super) fn number_after_pins(
         // An exported object has its own generation, and a named template needs no number.
         if known.contains_key(&key)
             || (service.is_none() && owner.body["metadata"]["uid"].exists())
-            || sources.contains_key(&key.sibling(Kind::Revision, name(first.generation)))
+            || parents.contains_key(&key.sibling(Kind::Revision, name(first.generation)))
             || !owner.body["spec"]["template"]["metadata"]["name"].is_empty()
         {
             continue;
@@ -127,17 +127,17 @@ pub(super) fn generations(
     generations
 }
 
-fn assumed_number(source: &Key, pin: &Pin) -> Diagnostic {
-    let revision = names::revision(&source.name, pin.generation);
+fn assumed_number(parent: &Key, pin: &Pin) -> Diagnostic {
+    let revision = names::revision(&parent.name, pin.generation);
     let message = format!("`{revision}` is assumed to be the latest Revision before this change");
     let note = Diagnostic::note(Code::AssumedNumber, message);
     pin.locate(note.help("git does not show a cluster's Revisions; pass --live to check"))
 }
 
 /// For each Configuration that has any, its pins, from the highest number down.
-pub(super) fn pins(sources: &BTreeMap<Key, Manifest>) -> BTreeMap<Key, Vec<Pin<'_>>> {
+pub(super) fn pins(parents: &BTreeMap<Key, Manifest>) -> BTreeMap<Key, Vec<Pin<'_>>> {
     let mut pins: BTreeMap<Key, Vec<Pin>> = BTreeMap::new();
-    for (key, manifest) in sources {
+    for (key, manifest) in parents {
         for (index, target) in manifest.body["spec"]["traffic"].items().iter().enumerate() {
             if let Some((configuration, generation)) = parse_name(target["revisionName"].str(), key)
             {
@@ -155,13 +155,13 @@ pub(super) fn pins(sources: &BTreeMap<Key, Manifest>) -> BTreeMap<Key, Vec<Pin<'
     pins
 }
 
-/// The Configuration and the number in a generated Revision name that `source` refers to.
-fn parse_name(revision: &str, source: &Key) -> Option<(Key, i64)> {
+/// The Configuration and the number in a generated Revision name that `parent` refers to.
+fn parse_name(revision: &str, parent: &Key) -> Option<(Key, i64)> {
     // A long name is shortened with a hash, and can then be recognised only by the Service that owns it.
     let stem = revision.rsplit_once('-').map_or("", |(stem, _)| stem);
-    for owner in [source.name.as_str(), stem] {
+    for owner in [parent.name.as_str(), stem] {
         if let Some(generation) = names::generation_of(revision, owner) {
-            return Some((source.sibling(Kind::Configuration, owner), generation));
+            return Some((parent.sibling(Kind::Configuration, owner), generation));
         }
     }
     None
@@ -170,7 +170,7 @@ fn parse_name(revision: &str, source: &Key) -> Option<(Key, i64)> {
 /// The Revisions that the Routes of a cluster name in `spec.traffic`.
 pub(super) fn pinned_revisions(cluster: &Cluster) -> BTreeSet<Key> {
     let mut pinned = BTreeSet::new();
-    for route in cluster.objects().filter(|it| it.key.kind == Kind::Route) {
+    for route in cluster.of_kind(Kind::Route) {
         for target in route.spec()["traffic"].items() {
             pinned.insert(
                 route

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::declared::key_of;
-use super::live::{Live, unowned_sources};
+use super::live::{Live, unowned_parents};
+use super::parents::{serving_key, unknown_api};
 use super::request::{Baseline, Request};
-use super::sources::{source_key, unknown_api};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Delivery, Fate, Key, Manifest, Object, marks};
@@ -16,7 +16,7 @@ use crate::value::Value;
 /// The live Knative objects that the plan deletes. Adds a note for each removed object that is not deleted.
 pub(super) fn pruned(
     request: &Request,
-    sources: &BTreeMap<Key, Manifest>,
+    parents: &BTreeMap<Key, Manifest>,
     live: &Live,
     baseline: Baseline,
     diagnostics: &mut Vec<Diagnostic>,
@@ -25,17 +25,17 @@ pub(super) fn pruned(
         return Vec::new();
     }
     let mut pruned = Vec::new();
-    for source in removed_sources(request, sources, live, baseline) {
-        let delivery = match live.manifests.get(&source.key) {
+    for parent in removed_parents(request, parents, live, baseline) {
+        let delivery = match live.manifests.get(&parent.key) {
             Some(manifest) => manifest.delivery.as_deref(),
-            None => tracked_delivery(source, &request.manifests),
+            None => tracked_delivery(parent, &request.manifests),
         };
-        if let Some(reason) = reason_to_keep(source, delivery) {
-            diagnostics.push(kept_note(&source.key, &reason));
+        if let Some(reason) = reason_to_keep(parent, delivery) {
+            diagnostics.push(kept_note(&parent.key, &reason));
             continue;
         }
         diagnostics.extend(delivery.and_then(|it| pending_note(it, &request.manifests)));
-        pruned.push(source.key.clone());
+        pruned.push(parent.key.clone());
     }
     pruned
 }
@@ -50,7 +50,7 @@ pub(super) fn kept_non_knative(
     let mut kept = Vec::new();
     for manifest in base {
         if let Some(key) = key_of(manifest)
-            && !key.kind.is_source()
+            && !key.kind.is_serving()
             && !present.contains(&key)
             && let Some(reason) = reason_to_keep(&manifest.body, manifest.delivery.as_deref())
         {
@@ -69,9 +69,9 @@ pub(super) fn is_kept(manifest: &Manifest) -> bool {
 }
 
 /// The live Knative objects that have no owner and no manifest.
-fn removed_sources<'a>(
+fn removed_parents<'a>(
     request: &Request,
-    sources: &BTreeMap<Key, Manifest>,
+    parents: &BTreeMap<Key, Manifest>,
     live: &'a Live,
     baseline: Baseline,
 ) -> Vec<&'a Object> {
@@ -79,7 +79,7 @@ fn removed_sources<'a>(
     // A new typo in `kind` is reported as an error. It must not also delete the live object of that name.
     let mut misspelt = BTreeSet::new();
     for manifest in &request.manifests {
-        let Some(key) = source_key(manifest) else {
+        let Some(key) = serving_key(manifest) else {
             continue;
         };
         if !live.manifests.contains_key(&key) && unknown_api(manifest).is_some() {
@@ -87,32 +87,32 @@ fn removed_sources<'a>(
         }
         declared.insert(key);
     }
-    let namespaces: BTreeSet<_> = sources.keys().map(|key| &key.namespace).collect();
+    let namespaces: BTreeSet<_> = parents.keys().map(|key| &key.namespace).collect();
 
-    let unowned = unowned_sources(&live.cluster);
+    let unowned = unowned_parents(&live.cluster);
     let stored = unowned.iter().filter_map(|key| live.cluster.get(key));
     let mut removed = Vec::new();
-    for source in stored.chain(live.unplanned.values()) {
-        let key = &source.key;
+    for parent in stored.chain(live.unplanned.values()) {
+        let key = &parent.key;
         if declared.contains(key) || misspelt.contains(&(key.namespace.as_str(), key.name.as_str()))
         {
             continue;
         }
         // A dump also contains objects that other people and other controllers applied.
         let is_ours = baseline == Baseline::Predicted
-            || (namespaces.contains(&key.namespace) && !has_outside_owner(source, &live.cluster));
+            || (namespaces.contains(&key.namespace) && !has_outside_owner(parent, &live.cluster));
         if is_ours {
-            removed.push(source);
+            removed.push(parent);
         }
     }
     removed
 }
 
 /// Ignores an owner that the object itself owns, which happens only in damaged input.
-fn has_outside_owner(source: &Object, live: &Cluster) -> bool {
-    let family = live.family(source);
+fn has_outside_owner(parent: &Object, live: &Cluster) -> bool {
+    let family = live.family(parent);
     let is_outside = |owner: &Value| family.iter().all(|member| *member.uid() != owner["uid"]);
-    source.owners().iter().any(is_outside)
+    parent.owners().iter().any(is_outside)
 }
 
 /// The Application, Kustomization or release that deploys `manifests`, and that the live object's tracking labels name.

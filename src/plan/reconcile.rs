@@ -18,48 +18,48 @@ pub(super) struct Reconciler<'a> {
     pub live_only: &'a [Key],
 }
 
-type Sources = BTreeMap<Key, Manifest>;
+type Parents = BTreeMap<Key, Manifest>;
 
 pub(super) struct Reconciled<'s> {
     /// The objects that were applied and passed admission.
     pub accepted: BTreeSet<&'s Key>,
-    pub unmodelled: Sources,
+    pub unmodelled: Parents,
     pub settled: Settled,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Reconciler<'_> {
-    pub(crate) fn run<'s>(&self, sources: &'s Sources, cluster: &mut Cluster) -> Reconciled<'s> {
+    pub(crate) fn run<'s>(&self, parents: &'s Parents, cluster: &mut Cluster) -> Reconciled<'s> {
         let namespaces = |cluster: &Cluster| Namespaces::find(self.before, cluster, self.world);
         let found = namespaces(cluster);
         let start = found.has_quotas().then(|| cluster.clone());
-        let reconciled = self.run_in(found, sources, cluster);
+        let reconciled = self.run_in(found, parents, cluster);
         let Some(start) = start.filter(|_| reconciled.is_over_quota()) else {
             return reconciled;
         };
         // A refused object blocks everything after it, so only a run without quotas shows how much quota is needed.
         let unlimited = namespaces(&start).without_quotas();
-        let unlimited = self.run_in(unlimited, sources, &mut start.clone());
+        let unlimited = self.run_in(unlimited, parents, &mut start.clone());
         let advised = namespaces(&start).with_demand_of(&unlimited.settled.namespaces);
         *cluster = start;
-        self.run_in(advised, sources, cluster)
+        self.run_in(advised, parents, cluster)
     }
 
     fn run_in<'s>(
         &self,
         namespaces: Namespaces,
-        sources: &'s Sources,
+        parents: &'s Parents,
         cluster: &mut Cluster,
     ) -> Reconciled<'s> {
         let mut engine = Engine::new(cluster, self.world, namespaces);
-        let new_sources = sources.keys().filter(|key| self.before.get(key).is_none());
-        engine.expect(new_sources.count());
-        engine.catch_up(sources.keys());
+        let new_parents = parents.keys().filter(|key| self.before.get(key).is_none());
+        engine.expect(new_parents.count());
+        engine.catch_up(parents.keys());
 
         let mut accepted = BTreeSet::new();
         let mut unmodelled = BTreeMap::new();
         let mut diagnostics = Vec::new();
-        for (key, manifest) in sources {
+        for (key, manifest) in parents {
             let live = engine.cluster().get(key);
             let attempt = self.applier.apply(key, manifest, live);
             for mut diagnostic in attempt.diagnostics {
@@ -72,18 +72,18 @@ impl Reconciler<'_> {
                     unmodelled.insert(key.clone(), manifest.clone());
                     continue;
                 }
-                Write::Store(source) => {
+                Write::Store(parent) => {
                     if let Some(error) = engine.namespaces().refusal_of(key)
                         && engine.cluster().get(key).is_none()
                     {
                         diagnostics.push(manifest.locate(error));
                         continue;
                     }
-                    engine.store(source);
+                    engine.store(parent);
                 }
-                Write::Recreate(source) => {
+                Write::Recreate(parent) => {
                     engine.delete(key);
-                    engine.store(source);
+                    engine.store(parent);
                 }
             }
             accepted.insert(key);
@@ -91,7 +91,7 @@ impl Reconciler<'_> {
         for key in self.pruned {
             engine.delete(key);
         }
-        for key in sources.keys().chain(self.live_only) {
+        for key in parents.keys().chain(self.live_only) {
             engine.inspect(key);
         }
         Reconciled {

@@ -23,7 +23,7 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     pub clock: Clock,
     /// The Knative objects in the manifests.
-    pub sources: BTreeMap<Key, Manifest>,
+    pub parents: BTreeMap<Key, Manifest>,
     /// The Knative objects whose manifests equal those of the base. Empty without a base.
     pub unedited: BTreeSet<Key>,
     /// The top-level objects to report, each together with its descendants.
@@ -40,7 +40,7 @@ impl Plan {
             return Vec::new();
         };
         let mut family = cluster.family(root);
-        family.retain(|member| member.key.kind.is_source() || member.key.kind.is_child());
+        family.retain(|member| member.key.kind.is_serving() || member.key.kind.is_child());
         family.sort_by_key(|member| &member.key);
         family
     }
@@ -64,7 +64,7 @@ impl Plan {
     }
 
     /// The Knative objects that have an error.
-    pub(crate) fn broken_sources(&self) -> BTreeSet<Key> {
+    pub(crate) fn broken_parents(&self) -> BTreeSet<Key> {
         let errors = self.diagnostics.iter().filter(|it| it.is_error());
         errors.filter_map(subject_key).collect()
     }

@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use super::apply::Applier;
 use super::declared::Declared;
 use super::garbage_collection::GarbageCollector;
-use super::live::{Live, unowned_sources};
+use super::live::{Live, unowned_parents};
 use super::namespaces::PolicyReport;
+use super::parents::Parents;
 use super::reconcile::{Reconciled, Reconciler};
 use super::request::{Baseline, Options, Request};
 use super::result::Plan;
 use super::settings::{self, Resolved};
-use super::sources::Sources;
 use super::stages::stages;
 use super::{
-    cascading_errors, declared, non_knative, numbering, pruning, related, sources, verdict,
+    cascading_errors, declared, non_knative, numbering, parents, pruning, related, verdict,
 };
 use crate::api::names;
 use crate::api::rollout::Clock;
@@ -36,8 +36,8 @@ pub fn plan(request: Request, live: Option<Live>) -> Result<Plan, Vec<Diagnostic
 
 /// Without a dump nothing is known about the cluster, so Revisions that traffic pins are assumed to exist.
 fn without_live_state(mut request: Request) -> Plan {
-    let sources = Declared::of(&request).sources();
-    let notes = numbering::number_after_pins(&sources, &mut request.options.first_generations);
+    let parents = Declared::of(&request).parents();
+    let notes = numbering::number_after_pins(&parents, &mut request.options.first_generations);
     let mut plan = run(request, Live::default(), Baseline::Nothing);
     let noted: BTreeSet<_> = notes
         .iter()
@@ -103,11 +103,11 @@ fn run_under(
         manifests, options, ..
     } = request;
     let world = world(&resolved, &live, baseline, options);
-    let Sources {
-        planned: sources,
+    let Parents {
+        planned: parents,
         mut unmodelled,
-    } = sources::collect(manifests, resolved.settings.release, &mut diagnostics);
-    let pruned = pruning::pruned(request, &sources, &live, baseline, &mut diagnostics);
+    } = parents::collect(manifests, resolved.settings.release, &mut diagnostics);
+    let pruned = pruning::pruned(request, &parents, &live, baseline, &mut diagnostics);
 
     let mut before = std::mem::take(&mut live.cluster);
     let mut after = before.clone();
@@ -118,11 +118,11 @@ fn run_under(
 
     // Changed settings also affect the live objects that have no manifest.
     let live_only = if resolved.may_have_changed {
-        unowned_sources(&before)
+        unowned_parents(&before)
     } else {
         Vec::new()
     };
-    let in_use = namespaces_of(sources.keys().chain(&live_only));
+    let in_use = namespaces_of(parents.keys().chain(&live_only));
     for namespace in &in_use {
         diagnostics.extend(wildcard::reconcile(&mut after, namespace, &world));
     }
@@ -147,7 +147,7 @@ fn run_under(
         unmodelled: mut too_new,
         mut settled,
         diagnostics: of_admission,
-    } = reconciler.run(&sources, &mut after);
+    } = reconciler.run(&parents, &mut after);
     unmodelled.append(&mut too_new);
     diagnostics.extend(of_admission);
     if baseline != Baseline::Nothing {
@@ -155,7 +155,7 @@ fn run_under(
         declared::add_unplanned(&live, &pruned, &unmodelled, &resolved.settings, clusters);
     }
 
-    let mut touched: Vec<&Key> = sources
+    let mut touched: Vec<&Key> = parents
         .keys()
         .chain(unmodelled.keys())
         .chain(&pruned)
@@ -176,13 +176,13 @@ fn run_under(
     let candidates = roots.iter().chain(&live_only);
     let collected = collector.collect(candidates, &mut after, &mut diagnostics);
     for revision in &collected {
-        roots.extend(topmost_source(revision, &before));
+        roots.extend(topmost_parent(revision, &before));
     }
 
     diagnostics.extend(settled.assumptions);
     for &key in &accepted {
-        diagnostics.extend(sources::deleted_with_owner(
-            &sources[key],
+        diagnostics.extend(parents::deleted_with_owner(
+            &parents[key],
             key,
             &before,
             &after,
@@ -193,12 +193,12 @@ fn run_under(
         cluster: &after,
         settings: &resolved.settings,
         manifests,
-        sources: &sources,
+        parents: &parents,
     };
     policies.report(&mut settled.reconcile_diagnostics, &mut diagnostics);
     diagnostics.extend(verdict::diagnose(
         &after,
-        &sources,
+        &parents,
         &accepted,
         settled.reconcile_diagnostics,
     ));
@@ -207,7 +207,7 @@ fn run_under(
         manifests,
         elsewhere: &request.elsewhere,
         unseen: &request.unseen,
-        sources: &sources,
+        parents: &parents,
         staying: absent.staying,
         deleted: absent.deleted,
         before: &before,
@@ -228,7 +228,7 @@ fn run_under(
         settings: resolved.settings,
         settings_before: resolved.earlier,
         stages: Vec::new(),
-        sources,
+        parents,
         unedited: BTreeSet::new(),
         roots,
         collected,
@@ -273,7 +273,7 @@ fn world<'a>(
 fn roots(touched: &[&Key], before: &Cluster, after: &Cluster) -> BTreeSet<Key> {
     let mut roots = BTreeSet::new();
     for key in touched {
-        roots.extend(topmost_source(key, after).or_else(|| topmost_source(key, before)));
+        roots.extend(topmost_parent(key, after).or_else(|| topmost_parent(key, before)));
     }
     // No Knative object owns the queue-proxy's Certificate, so it is a root itself.
     let namespaces: BTreeSet<Text> = roots.iter().map(|root| root.namespace.clone()).collect();
@@ -318,10 +318,10 @@ fn wildcard_certificates(
     certificates
 }
 
-fn topmost_source(key: &Key, cluster: &Cluster) -> Option<Key> {
+fn topmost_parent(key: &Key, cluster: &Cluster) -> Option<Key> {
     let lineage = cluster.lineage(cluster.get(key)?);
     let topmost = lineage
-        .filter(|object| object.key.kind.is_source())
+        .filter(|object| object.key.kind.is_serving())
         .last()?;
     Some(topmost.key.clone())
 }

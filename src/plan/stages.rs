@@ -72,7 +72,7 @@ fn steps(earlier: &Settings, later: &Settings) -> Vec<Vec<(Text, Text)>> {
 }
 
 fn stage(keys: Vec<(Text, Text)>, earlier: &Plan, later: &Plan) -> Stage {
-    let broken = &later.broken_sources() - &earlier.broken_sources();
+    let broken = &later.broken_parents() - &earlier.broken_parents();
     let (before, after) = (&earlier.after, &later.after);
     let mut changed = BTreeSet::new();
     let mut restarted = BTreeSet::new();

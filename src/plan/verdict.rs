@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::api::conditions::{Condition, ROLLOUT_IN_PROGRESS};
 use crate::api::keys;
+use crate::api::networking::StoredRule;
 use crate::cluster::Cluster;
 use crate::controllers::ReconcileDiagnostic;
 use crate::diagnostic::{Code, Diagnostic, Severity, quote};
@@ -16,7 +17,7 @@ use crate::value::{FieldPath, Step};
 /// `accepted` are the objects that passed admission.
 pub(super) fn diagnose(
     cluster: &Cluster,
-    sources: &BTreeMap<Key, Manifest>,
+    parents: &BTreeMap<Key, Manifest>,
     accepted: &BTreeSet<&Key>,
     reconcile_diagnostics: Vec<(Key, ReconcileDiagnostic)>,
 ) -> Vec<Diagnostic> {
@@ -32,10 +33,10 @@ pub(super) fn diagnose(
         let lineage: Vec<&Object> = cluster.lineage(object).collect();
         let diagnostic = match lineage
             .iter()
-            .position(|owner| sources.contains_key(&owner.key))
+            .position(|owner| parents.contains_key(&owner.key))
         {
             Some(depth) if accepted.contains(&lineage[depth].key) => {
-                for_manifest(reported, &lineage, depth, &sources[&lineage[depth].key])
+                for_manifest(reported, &lineage, depth, &parents[&lineage[depth].key])
             }
             // A manifest that was refused has its error already.
             Some(_) => None,
@@ -48,10 +49,10 @@ pub(super) fn diagnose(
     }
     for &key in accepted {
         if !explained.contains(key)
-            && let Some(source) = cluster.get(key)
-            && !is_ready_or_rolling_out(source)
+            && let Some(parent) = cluster.get(key)
+            && !is_ready_or_rolling_out(parent)
         {
-            diagnostics.push(sources[key].locate(not_ready(source)));
+            diagnostics.push(parents[key].locate(not_ready(parent)));
         }
     }
     diagnostics
@@ -65,20 +66,20 @@ fn for_manifest(
     depth: usize,
     manifest: &Manifest,
 ) -> Option<Diagnostic> {
-    let source = lineage[depth];
-    if is_in_unused_revision(lineage, source) {
+    let parent = lineage[depth];
+    if is_in_unused_revision(lineage, parent) {
         return None;
     }
     let mut diagnostic = reported.diagnostic;
     // A Ready object keeps serving, so its error is only a warning, unless Knative does not notice the problem.
     let is_unnoticed = matches!(diagnostic.code, Code::HostConflict | Code::RolloutCrash);
-    if diagnostic.is_error() && !is_unnoticed && is_ready_or_rolling_out(source) {
+    if diagnostic.is_error() && !is_unnoticed && is_ready_or_rolling_out(parent) {
         diagnostic.severity = Severity::Warning;
     }
     if let Some(path) = diagnostic.path.take() {
-        diagnostic.path = in_source(path, reported.kind, lineage, depth);
+        diagnostic.path = in_parent(path, reported.kind, lineage, depth);
     }
-    diagnostic.subject = Some(source.key.subject());
+    diagnostic.subject = Some(parent.key.subject());
     Some(manifest.locate(diagnostic))
 }
 
@@ -86,29 +87,29 @@ fn for_manifest(
 fn for_live_only(
     reported: ReconcileDiagnostic,
     lineage: &[&Object],
-    source: &Object,
+    parent: &Object,
 ) -> Option<Diagnostic> {
     let mut diagnostic = reported.diagnostic;
-    if !diagnostic.is_error() || is_in_unused_revision(lineage, source) {
+    if !diagnostic.is_error() || is_in_unused_revision(lineage, parent) {
         return None;
     }
     diagnostic.severity = Severity::Warning;
     diagnostic.path = None;
-    diagnostic.subject = Some(source.key.subject());
+    diagnostic.subject = Some(parent.key.subject());
     Some(diagnostic)
 }
 
 /// Whether an object belongs to an old Revision that no Route uses any more.
-fn is_in_unused_revision(lineage: &[&Object], source: &Object) -> bool {
+fn is_in_unused_revision(lineage: &[&Object], parent: &Object) -> bool {
     let is_in_reserve = |object: &Object| object.labels()[keys::ROUTING_STATE].str() == "reserve";
     lineage
         .iter()
-        .any(|object| is_in_reserve(object) && !is_newest(object, source))
+        .any(|object| is_in_reserve(object) && !is_newest(object, parent))
 }
 
 /// Maps a field of a child of `kind` to the field of `lineage[depth]` that it comes from. None if there is no such
 /// field.
-fn in_source(
+fn in_parent(
     mut path: FieldPath,
     kind: Kind,
     lineage: &[&Object],
@@ -127,27 +128,27 @@ fn in_source(
     Some(path)
 }
 
-fn not_ready(source: &Object) -> Diagnostic {
-    let ready = Condition::ready(source);
+fn not_ready(parent: &Object) -> Diagnostic {
+    let ready = Condition::ready(parent);
     let why = ready
         .message
         .lines()
         .next()
         .unwrap_or("it waits for its newest Revision");
-    let message = format!("the {} would not become ready: {why}", source.key);
+    let message = format!("the {} would not become ready: {why}", parent.key);
     let help = "fix the object that it is waiting for. If that object is already failing in the cluster, `knplan status` on the dump says why";
     Diagnostic::error(Code::NotReady, message).help(help)
 }
 
-fn is_ready_or_rolling_out(source: &Object) -> bool {
-    let ready = Condition::ready(source);
+fn is_ready_or_rolling_out(parent: &Object) -> bool {
+    let ready = Condition::ready(parent);
     ready.is_true() || ready.reason == ROLLOUT_IN_PROGRESS
 }
 
 /// Whether a Revision is the one that the Knative object's template describes.
-fn is_newest(revision: &Object, source: &Object) -> bool {
-    revision.key == source.key
-        || source.status()["latestCreatedRevisionName"].str() == revision.name()
+fn is_newest(revision: &Object, parent: &Object) -> bool {
+    revision.key == parent.key
+        || parent.status()["latestCreatedRevisionName"].str() == revision.name()
 }
 
 /// Maps a field of an object of this kind to the field of its owner that it comes from.
@@ -205,15 +206,9 @@ fn host_conflicts(cluster: &Cluster) -> Vec<(Key, ReconcileDiagnostic)> {
 
 fn ingresses_by_host(cluster: &Cluster) -> FxHashMap<&str, Vec<&Object>> {
     let mut by_host: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
-    for ingress in cluster.objects() {
-        if ingress.key.kind != Kind::Ingress {
-            continue;
-        }
-        for rule in ingress.spec()["rules"].items() {
-            let Some(host) = rule["hosts"].items().last() else {
-                continue;
-            };
-            let claimants = by_host.entry(host.str()).or_default();
+    for ingress in cluster.of_kind(Kind::Ingress) {
+        for host in StoredRule::all_of(ingress).filter_map(StoredRule::full_host) {
+            let claimants = by_host.entry(host).or_default();
             // An Ingress may have two rules for one host.
             if claimants.last().is_none_or(|last| last.key != ingress.key) {
                 claimants.push(ingress);

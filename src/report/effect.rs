@@ -79,7 +79,7 @@ fn distinct<'a>(
     for (member, line) in lines {
         let mut pattern = line.clone();
         if by_pattern {
-            pattern = pattern.rewritten(|it| placeholders::in_text(it, &member.section.source));
+            pattern = pattern.rewritten(|it| placeholders::in_text(it, &member.section.parent));
         }
         let index = *indexes.entry(pattern.text()).or_insert(distinct.len());
         let Some((first, members)) = distinct.get_mut(index) else {
@@ -96,7 +96,7 @@ fn distinct<'a>(
 
 /// The objects and environments that a line applies to.
 struct Scope<'a> {
-    sources: BTreeSet<&'a Key>,
+    parents: BTreeSet<&'a Key>,
     environments: BTreeSet<&'a str>,
 }
 
@@ -104,7 +104,7 @@ impl<'a> Scope<'a> {
     fn of(members: impl IntoIterator<Item = &'a Member<'a>>) -> Self {
         let members = Vec::from_iter(members);
         Self {
-            sources: members.iter().map(|it| &it.section.source).collect(),
+            parents: members.iter().map(|it| &it.section.parent).collect(),
             environments: members.iter().filter_map(|it| it.environment()).collect(),
         }
     }
@@ -113,11 +113,11 @@ impl<'a> Scope<'a> {
     fn added_to(self, mut line: Line, all: &Self, is_by_pattern: bool) -> Line {
         let text = line.text();
         let has = |name: &str| text.contains(name.rsplit('/').next().unwrap_or(name));
-        let number = self.sources.len();
-        if is_by_pattern && number > 1 && (number > MOST_NAMES || number == all.sources.len()) {
+        let number = self.parents.len();
+        if is_by_pattern && number > 1 && (number > MOST_NAMES || number == all.parents.len()) {
             line = line.emphasize(DIM, format!("  ×{number}"));
-        } else if number < all.sources.len() && !self.sources.iter().all(|it| has(&it.name)) {
-            let titles = distinct_titles(self.sources);
+        } else if number < all.parents.len() && !self.parents.iter().all(|it| has(&it.name)) {
+            let titles = distinct_titles(self.parents);
             line = line.say("  for ").names(DIM, &titles, MOST_NAMES);
         }
         let names = Vec::from_iter(self.environments);

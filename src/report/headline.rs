@@ -27,7 +27,7 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
         let number = DiagnosticGroup::total(&errors);
         line = line.emphasize(ALARM, count(number, "error")).say(". ");
     }
-    let (subject, sources) = subject(outcome, &environments);
+    let (subject, parents) = subject(outcome, &environments);
     line = line.join(subject);
     let events = main_events(outcome);
     line = match events.keys().next() {
@@ -36,7 +36,7 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
         Some(_) => line.say(". ").emphasize(ALARM, "Risks:").say(" "),
         None => line,
     };
-    line = line.join(clauses(&events, sources, environments.len()));
+    line = line.join(clauses(&events, parents, environments.len()));
     line = line.say(".");
     let pods = MinPods::sum(outcome.sections().flat_map(|it| &it.min_pods));
     let cost = cost::difference(&pods).map(|it| format!("At minimum scale: {it}."));
@@ -58,12 +58,12 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
         settings.insert((&setting.config_map, &setting.key), setting);
         setting.impact.iter().for_each(|impact| all.add(impact));
     }
-    let edited = outcome.sections().map(|it| it.source.clone());
-    all.sources.extend(edited);
-    let sources = settings::named(&all);
-    let (what, number) = match sources.len() {
+    let edited = outcome.sections().map(|it| it.parent.clone());
+    all.parents.extend(edited);
+    let parents = settings::named(&all);
+    let (what, number) = match parents.len() {
         0 => (count(settings.len(), "setting"), settings.len()),
-        number => (counted(sources.iter().copied()), number),
+        number => (counted(parents.iter().copied()), number),
     };
     let verb = if number == 1 { "changes" } else { "change" };
     let mut line = Line::emphasized(BOLD, format!("{what} {verb}"));
@@ -71,7 +71,7 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
         let place = in_environments(environments, MOST_NAMES);
         line = line.say(" ").join(place);
     }
-    let lead = if sources.is_empty() {
+    let lead = if parents.is_empty() {
         ": "
     } else {
         ", along with "
@@ -83,7 +83,7 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
             line.say(lead).say("Knative ").join(releases.beside)
         }
         (None, [only]) => {
-            let noun = if sources.is_empty() {
+            let noun = if parents.is_empty() {
                 ""
             } else {
                 "the setting "
@@ -91,19 +91,19 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
             line = line.say(lead).say(noun).plain(&only.key);
             line.say(" in ").plain(&only.config_map)
         }
-        (None, all) if all.is_empty() || sources.is_empty() => line,
+        (None, all) if all.is_empty() || parents.is_empty() => line,
         (None, all) => line.say(lead).say(count(all.len(), "setting")),
     };
-    (line, sources.len())
+    (line, parents.len())
 }
 
-/// "shop/cart loses a URL and shifts traffic; 3 Services restart". `sources` and `environments` are the review's
+/// "shop/cart loses a URL and shifts traffic; 3 Services restart". `parents` and `environments` are the review's
 /// totals.
-fn clauses(events: &BTreeMap<Event, Vec<Affected>>, sources: usize, environments: usize) -> Line {
+fn clauses(events: &BTreeMap<Event, Vec<Affected>>, parents: usize, environments: usize) -> Line {
     let mut line = Line::default();
     let mut previous = Vec::new();
     for (&event, affected) in events {
-        let keys = affected.iter().map(|it| it.source);
+        let keys = affected.iter().map(|it| it.parent);
         let titles = distinct_titles(keys.clone());
         if !previous.is_empty() {
             line = line.say(if previous == titles { " and" } else { "; " });
@@ -112,7 +112,7 @@ fn clauses(events: &BTreeMap<Event, Vec<Affected>>, sources: usize, environments
             same if same == previous => line,
             [only] => line.add(BOLD, only),
             [first, second] => line.add(BOLD, first).say(" and ").add(BOLD, second),
-            all if all.len() == sources => line.say(format!("all {sources}")),
+            all if all.len() == parents => line.say(format!("all {parents}")),
             _ => line.say(counted(keys)),
         };
         let (one, several, rest) = verb(event);

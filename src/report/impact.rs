@@ -33,7 +33,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     // An edit never restarts pods in place, so the settings also cause any restart in an edited object.
     let all = [members, &block.edited].concat();
     let restarted = counted_if(&all, |it| !it.restarted.is_empty());
-    let restart = restarted.map(|sources| changed(format!("the pods of {sources}")));
+    let restart = restarted.map(|parents| changed(format!("the pods of {parents}")));
     effects.push(("restart", restart.unwrap_or_else(|| words("none"))));
     // Why a change of release restarts pods.
     let reasons = block.settings.iter().flat_map(|setting| &setting.reasons);
@@ -43,8 +43,8 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
         let label = if position == 0 { "why" } else { "" };
         effects.push((label, release.say(reason.text)));
     }
-    if let Some(sources) = counted_if(members, |it| !it.new_revisions.is_empty()) {
-        let text = format!("a new revision for {sources} at the next apply");
+    if let Some(parents) = counted_if(members, |it| !it.new_revisions.is_empty()) {
+        let text = format!("a new revision for {parents} at the next apply");
         effects.push(("revisions", changed(text)));
     }
     let shifts = |member: &Member| match member.risk(RiskKind::Traffic) {
@@ -59,13 +59,13 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
 
 fn counted_if(members: &[Member], is_wanted: fn(&Section) -> bool) -> Option<String> {
     let sections = members.iter().filter(|it| is_wanted(it.section));
-    Some(counted(sections.map(|it| &it.section.source))).filter(|it| !it.is_empty())
+    Some(counted(sections.map(|it| &it.section.parent))).filter(|it| !it.is_empty())
 }
 
 /// One changed field of one kind of child, across many owners; or the added or deleted children of one kind.
 #[derive(Default)]
 struct Group<'a> {
-    sources: BTreeSet<&'a Key>,
+    parents: BTreeSet<&'a Key>,
     fields: Vec<(&'a Key, &'a FieldChange)>,
 }
 
@@ -73,17 +73,21 @@ struct Group<'a> {
 pub(super) fn children(members: &[Member]) -> Vec<Line> {
     let mut by_field: BTreeMap<(Kind, String), Group> = BTreeMap::new();
     for Member { section, .. } in members {
-        let source = &section.source;
-        for change in section.changes.iter().filter(|it| !it.key.kind.is_source()) {
+        let parent = &section.parent;
+        for change in section
+            .changes
+            .iter()
+            .filter(|it| !it.key.kind.is_serving())
+        {
             if change.is_whole() {
                 let key = (change.key.kind, format!("to {}", change.action.name()));
-                by_field.entry(key).or_default().sources.insert(source);
+                by_field.entry(key).or_default().parents.insert(parent);
             }
             for field in change.fields.iter().filter(|field| field.is_notable()) {
-                let key = (change.key.kind, placeholders::in_path(&field.path, source));
+                let key = (change.key.kind, placeholders::in_path(&field.path, parent));
                 let group = by_field.entry(key).or_default();
-                group.sources.insert(source);
-                group.fields.push((source, field));
+                group.parents.insert(parent);
+                group.fields.push((parent, field));
             }
         }
     }
@@ -92,10 +96,10 @@ pub(super) fn children(members: &[Member]) -> Vec<Line> {
         lines.extend(take_variables(&mut by_field));
     }
     let mut groups = Vec::from_iter(by_field);
-    groups.sort_by_key(|(_, group)| Reverse(group.sources.len()));
+    groups.sort_by_key(|(_, group)| Reverse(group.parents.len()));
     let most = lines.len() + MOST_FIELDS;
     for ((kind, what), group) in &groups {
-        let label = times(group.sources.len()).plain(format!("{} {what}", kind.title()));
+        let label = times(group.parents.len()).plain(format!("{} {what}", kind.title()));
         let shown = field_lines(label, &group.fields);
         // Long values get several lines only if there are few fields.
         let most_lines = match groups.len() {
@@ -111,30 +115,30 @@ pub(super) fn children(members: &[Member]) -> Vec<Line> {
     lines
 }
 
-fn times(sources: usize) -> Line {
-    Line::indented(2).add(DIM, format!("{sources:>3}× "))
+fn times(parents: usize) -> Line {
+    Line::indented(2).add(DIM, format!("{parents:>3}× "))
 }
 
 /// Takes out the variables that the queue-proxy gains or loses, of which an upgrade has dozens, and names them.
 fn take_variables(groups: &mut BTreeMap<(Kind, String), Group>) -> Vec<Line> {
     let mut by_change: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    groups.retain(|_, Group { sources, fields }| {
+    groups.retain(|_, Group { parents, fields }| {
         let Some((_, field)) = fields.first() else {
             return true;
         };
         let Some(name) = field.whole_queue_proxy_variable() else {
             return true;
         };
-        let key = (Reverse(sources.len()), !field.after.exists());
+        let key = (Reverse(parents.len()), !field.after.exists());
         by_change.entry(key).or_default().push(name.to_string());
         false
     });
     let mut lines = Vec::new();
-    for ((Reverse(sources), is_lost), names) in by_change {
+    for ((Reverse(parents), is_lost), names) in by_change {
         let verb = if is_lost { "loses" } else { "gains" };
         let names = some_of(&names, MOST_VARIABLES);
         let text = format!("Deployment containers[queue-proxy].env  {verb} {names}");
-        lines.push(times(sources).plain(text));
+        lines.push(times(parents).plain(text));
     }
     lines
 }
@@ -143,8 +147,8 @@ fn field_lines(label: Line, fields: &[(&Key, &FieldChange)]) -> Vec<Line> {
     let Some(first @ (_, field)) = fields.first() else {
         return vec![label];
     };
-    let in_general = |(source, field): &(&Key, &FieldChange)| {
-        [&field.before, &field.after].map(|value| placeholders::in_value(value, source))
+    let in_general = |(parent, field): &(&Key, &FieldChange)| {
+        [&field.before, &field.after].map(|value| placeholders::in_value(value, parent))
     };
     let general = in_general(first);
     let mut values = [&field.before, &field.after];

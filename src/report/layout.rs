@@ -58,7 +58,7 @@ fn heading(block: &Block) -> Vec<Line> {
         let titles = titles(block);
         first = Line::default().names(BOLD, &titles, MOST_IN_HEADING);
         if titles.len() > MOST_IN_HEADING {
-            first = Line::styled(BOLD, counted(block.sources()));
+            first = Line::styled(BOLD, counted(block.parents()));
             let lines = wrapped("", &titles).into_iter();
             below = match block.has_risk() {
                 true => lines.map(|it| Line::indented(2).plain(it)).collect(),
@@ -82,7 +82,7 @@ fn heading(block: &Block) -> Vec<Line> {
 }
 
 pub(super) fn titles(block: &Block) -> Vec<String> {
-    distinct_titles(block.sources())
+    distinct_titles(block.parents())
 }
 
 /// Every Knative object and environment that has a risk is named.
@@ -109,7 +109,7 @@ pub(super) fn shown_for(block: &Block) -> Option<Line> {
         let alone = |row| table(vec![Row { place: None, ..row }], 0, Detail::Fields);
         let mut lines = Vec::from_iter(edits(section).into_iter().flat_map(alone));
         lines.extend(children(section));
-        let text = placeholders::in_text(&render(&lines, false), &section.source);
+        let text = placeholders::in_text(&render(&lines, false), &section.parent);
         String::from_iter(text.split_whitespace())
     };
     if block.members.len() == 1 {
@@ -118,7 +118,7 @@ pub(super) fn shown_for(block: &Block) -> Option<Line> {
     let shown = wording(block.first());
     let mut others = block.members[1..].iter();
     others.find(|other| wording(other.section) != shown)?;
-    let mut line = words("the fields are those of ").plain(title(&block.first().source));
+    let mut line = words("the fields are those of ").plain(title(&block.first().parent));
     if let Some(environment) = block.members[0].environment() {
         line = line.say(" in ").plain(environment);
     }

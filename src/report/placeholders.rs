@@ -16,16 +16,16 @@ const VARYING_LISTS: [&str; 6] = [
     "tls",
 ];
 
-pub(super) fn in_text(text: &str, source: &Key) -> String {
-    without_names(text, &source.namespace, &source.name)
+pub(super) fn in_text(text: &str, parent: &Key) -> String {
+    without_names(text, &parent.namespace, &parent.name)
 }
 
-pub(super) fn in_value(value: &Value, source: &Key) -> Value {
-    value.replace_strings(&|text| Some(in_text(text, source).into()))
+pub(super) fn in_value(value: &Value, parent: &Key) -> Value {
+    value.replace_strings(&|text| Some(in_text(text, parent).into()))
 }
 
 /// The short path, with `*` for the names of containers and hosts.
-pub(super) fn in_path(path: &DiffPath, source: &Key) -> String {
+pub(super) fn in_path(path: &DiffPath, parent: &Key) -> String {
     let mut path = path.short();
     let mut is_in_varying_list = false;
     for segment in &mut path.0 {
@@ -39,5 +39,5 @@ pub(super) fn in_path(path: &DiffPath, source: &Key) -> String {
             .as_key()
             .is_some_and(|key| VARYING_LISTS.contains(&key));
     }
-    in_text(&path.to_string(), source)
+    in_text(&path.to_string(), parent)
 }

@@ -81,7 +81,7 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
             return Line::default();
         }
         let mut all = Impact::default();
-        all.sources.extend(block.sources().cloned());
+        all.parents.extend(block.parents().cloned());
         return extent(&all, &block.edited).say(", together with the other settings");
     };
     if block.settings.len() == 1 {
@@ -89,7 +89,7 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
     }
     let line = extent(impact, &[]);
     match impact.restarted.len() {
-        0 if impact.sources.is_empty() && !impact.is_read_at_runtime => {
+        0 if impact.parents.is_empty() && !impact.is_read_at_runtime => {
             line.say(" (checked one setting at a time)")
         }
         0 => line,
@@ -101,18 +101,18 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
 /// The objects that a setting affects. A namespace's shared Certificate is listed only if no Knative object is
 /// affected.
 pub(super) fn named(impact: &Impact) -> Vec<&Key> {
-    let mut sources: Vec<&Key> = impact.sources.iter().collect();
-    if sources.iter().any(|key| key.kind.is_source()) {
-        sources.retain(|key| key.kind.is_source());
+    let mut parents: Vec<&Key> = impact.parents.iter().collect();
+    if parents.iter().any(|key| key.kind.is_serving()) {
+        parents.retain(|key| key.kind.is_serving());
     }
-    sources.sort_by_key(|key| (&key.namespace, &key.name));
-    sources
+    parents.sort_by_key(|key| (&key.namespace, &key.name));
+    parents
 }
 
 /// "2 Services: shop/cart, shop/till".
 fn extent(impact: &Impact, edited: &[Member]) -> Line {
     let may_affect_edited = !impact.is_read_at_runtime && !edited.is_empty();
-    if impact.sources.is_empty() {
+    if impact.parents.is_empty() {
         return words(if impact.is_equivalent {
             "nothing, since the effective value is unchanged"
         } else if !impact.overriding.is_empty() {
@@ -128,7 +128,7 @@ fn extent(impact: &Impact, edited: &[Member]) -> Line {
     let titles = distinct_titles(named(impact));
     let line = words(format!("{}: ", counted(named(impact)))).names(DIM, &titles, MOST_NAMES);
     if may_affect_edited {
-        let others = counted(edited.iter().map(|it| &it.section.source));
+        let others = counted(edited.iter().map(|it| &it.section.parent));
         return line.say(format!(", in addition to {others} that the change edits"));
     }
     match impact.overriding.len() {

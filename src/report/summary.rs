@@ -158,7 +158,7 @@ pub(crate) fn of_check(plans: &[Plan], outcome: &Outcome, inherited: &[Diagnosti
     let mut lines = Vec::new();
     match coverage.full().filter(|_| problems.is_empty()) {
         None => lines.push(checked(plans, &problems.join(", "))),
-        Some(_) if plans.iter().any(|plan| !plan.sources.is_empty()) => {
+        Some(_) if plans.iter().any(|plan| !plan.parents.is_empty()) => {
             let new = if counted.is_some() { "new " } else { "" };
             lines.push(checked(plans, &format!("no {new}problems")));
         }
@@ -183,8 +183,8 @@ pub(crate) fn of_check(plans: &[Plan], outcome: &Outcome, inherited: &[Diagnosti
 }
 
 fn checked(plans: &[Plan], result: &str) -> String {
-    let sources: usize = plans.iter().map(|plan| plan.sources.len()).sum();
-    let mut summary = format!("Checked {}", count(sources, "object"));
+    let parents: usize = plans.iter().map(|plan| plan.parents.len()).sum();
+    let mut summary = format!("Checked {}", count(parents, "object"));
     if plans.len() > 1 {
         summary += &format!(" in {}", count(plans.len(), "environment"));
     }

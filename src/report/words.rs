@@ -20,26 +20,26 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 }
 
 /// `shop/till` for a Service, and `Route shop/till` for any other kind.
-pub(super) fn title(source: &Key) -> String {
-    let name = format!("{}/{}", source.namespace, source.name);
-    match source.kind {
+pub(super) fn title(parent: &Key) -> String {
+    let name = format!("{}/{}", parent.namespace, parent.name);
+    match parent.kind {
         Kind::KnativeService => name,
         kind => format!("{} {name}", kind.name()),
     }
 }
 
 /// An object that is in several environments is listed once.
-pub(super) fn distinct_titles<'a>(sources: impl IntoIterator<Item = &'a Key>) -> Vec<String> {
+pub(super) fn distinct_titles<'a>(parents: impl IntoIterator<Item = &'a Key>) -> Vec<String> {
     let mut seen = BTreeSet::new();
-    let distinct = sources.into_iter().filter(|source| seen.insert(*source));
+    let distinct = parents.into_iter().filter(|parent| seen.insert(*parent));
     distinct.map(title).collect()
 }
 
 /// "3 Services and 1 DomainMapping". An object that is in several environments counts once.
-pub(super) fn counted<'a>(sources: impl IntoIterator<Item = &'a Key>) -> String {
+pub(super) fn counted<'a>(parents: impl IntoIterator<Item = &'a Key>) -> String {
     let mut by_kind: BTreeMap<Kind, BTreeSet<&Key>> = BTreeMap::new();
-    for source in sources {
-        by_kind.entry(source.kind).or_default().insert(source);
+    for parent in parents {
+        by_kind.entry(parent.kind).or_default().insert(parent);
     }
     let phrase = |(kind, keys): (Kind, BTreeSet<_>)| count(keys.len(), kind.title());
     all_of(&Vec::from_iter(by_kind.into_iter().map(phrase)))

@@ -31,7 +31,7 @@ macro_rules! object {
 }
 pub(crate) use object;
 
-/// The places of an `object!`'s keys, sorted by key at compile time.
+/// The positions of an `object!`'s keys, sorted by key at compile time.
 pub(crate) const fn in_order<const N: usize>(keys: [&str; N]) -> [usize; N] {
     const fn is_before(a: &[u8], b: &[u8]) -> bool {
         match (a, b) {

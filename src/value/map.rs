@@ -98,7 +98,7 @@ impl Map {
         let mut entries = self.copy_with_room(count);
         for (key, value) in fields {
             if value.exists() {
-                let (at, value) = (place_of(key, &entries), std::mem::take(value));
+                let (at, value) = (insertion_point(key, &entries), std::mem::take(value));
                 match entries.get(at) {
                     Some((name, _)) if is_same(name, key) => entries.make_mut()[at].1 = value,
                     _ => entries.insert(at, (Text::from_static_str(key), value)),
@@ -157,7 +157,7 @@ impl Map {
         if self.len() == self.0.capacity() && self.len() <= SCAN_LIMIT {
             self.0 = self.copy_with_room(1);
         }
-        let at = place_of(key, &self.0);
+        let at = insertion_point(key, &self.0);
         self.0.insert(at, (key.into(), value));
         at
     }
@@ -193,7 +193,7 @@ pub(crate) fn is_same(name: &Text, key: &str) -> bool {
 }
 
 /// Where a key is or belongs among sorted entries.
-fn place_of(key: &str, entries: &[(Text, Value)]) -> usize {
+fn insertion_point(key: &str, entries: &[(Text, Value)]) -> usize {
     entries.partition_point(|(name, _)| is_before(name, key))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::unit::Unit;
-use crate::input::{is_for_serving, is_source};
+use crate::input::{is_for_serving, is_serving_object};
 use crate::kube::{Key, Manifest};
 use crate::settings::is_settings;
 
@@ -12,7 +12,7 @@ pub(crate) struct UnitSummary {
     pub name: String,
     pub type_name: &'static str,
     pub path: String,
-    pub sources: Vec<Key>,
+    pub objects: Vec<Key>,
     pub has_settings: bool,
 }
 
@@ -31,12 +31,12 @@ impl UnitSummary {
         if !manifests.iter().any(is_for_serving) {
             return None;
         }
-        let sources = manifests.iter().filter(|it| is_source(it));
+        let objects = manifests.iter().filter(|it| is_serving_object(it));
         Some(Self {
             name: unit.name.clone(),
             type_name: unit.type_name(),
             path: unit.relative_path(),
-            sources: sources.filter_map(Manifest::key).collect(),
+            objects: objects.filter_map(Manifest::key).collect(),
             has_settings: manifests.iter().any(is_settings),
         })
     }

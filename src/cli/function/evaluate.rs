@@ -8,7 +8,7 @@ use super::resource_list::ResourceList;
 use crate::api::names;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::kustomize::is_inside_a_build;
-use crate::input::{Input, Strictness, is_for_serving, is_source};
+use crate::input::{Input, Strictness, is_for_serving, is_serving_object};
 use crate::kube::{Kind, Manifest};
 use crate::plan::Plan;
 use crate::report::objects;
@@ -115,7 +115,7 @@ fn input(list: &ResourceList, namespace: &str) -> Input {
         strip_annotations(&mut item.body);
         if !is_for_serving(&item) {
             input.manifests.push(item);
-        } else if !(is_local && is_source(&item)) {
+        } else if !(is_local && is_serving_object(&item)) {
             // Users never see the ResourceList, so diagnostics give the object's name in place of a file name.
             let mut text = String::new();
             yaml::write(&item.body, &mut text);

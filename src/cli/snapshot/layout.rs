@@ -51,7 +51,7 @@ pub(super) fn files(plan: &Plan) -> Files {
 /// What the paths of a Knative object's files start with.
 pub(super) fn root_folder(environment: Option<&str>, root: &Key) -> String {
     let namespace = part(&root.namespace);
-    format!("{}{namespace}/{}/", prefix(environment), source(root))
+    format!("{}{namespace}/{}/", prefix(environment), folder_name(root))
 }
 
 /// The namespace of the child that a file holds.
@@ -81,7 +81,7 @@ pub(super) fn belongs_to(path: &str, environment: Option<&str>) -> bool {
 }
 
 /// A Service's name has no dot, so its folder cannot be that of another kind.
-fn source(root: &Key) -> String {
+fn folder_name(root: &Key) -> String {
     if root.kind == Kind::KnativeService {
         part(&root.name)
     } else {

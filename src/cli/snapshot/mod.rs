@@ -85,7 +85,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
     };
     let mut diagnostics = plans.diagnostics();
     // The empty output of a failed `kustomize build |` must not be mistaken for a repository with no Services.
-    if plans.all.iter().all(|plan| plan.sources.is_empty())
+    if plans.all.iter().all(|plan| plan.parents.is_empty())
         && let Some(empty) = diagnostics
             .iter_mut()
             .find(|it| it.code == Code::EmptyInput)
@@ -183,14 +183,14 @@ fn up_to_date(args: &Args, wanted: &Files, unaffected: &BTreeSet<String>) -> Str
 /// An older layout keeps those files under the path of their unit.
 fn is_in_scope(path: &str, chosen: &str, plans: &Plans) -> bool {
     let chosen = chosen.trim_start_matches("./").trim_end_matches('/');
-    let is_of_a_source = |plan: &Plan| {
+    let is_of_a_parent = |plan: &Plan| {
         let mut roots = plan.roots.iter();
         roots.any(|root| path.starts_with(&layout::root_folder(plan.environment.as_deref(), root)))
     };
     let mut units = plans.contents.iter().flat_map(|contents| &contents.units);
     layout::belongs_to(path, Some(chosen))
-        || plans.all.iter().any(is_of_a_source)
-        || units.any(|unit| !unit.sources.is_empty() && layout::belongs_to(path, Some(&unit.path)))
+        || plans.all.iter().any(is_of_a_parent)
+        || units.any(|unit| !unit.objects.is_empty() && layout::belongs_to(path, Some(&unit.path)))
 }
 
 /// Refuses to remove a file that may belong to a kustomization or chart which could not be built.

@@ -85,11 +85,11 @@ fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet
     if wanted.iter().any(needs_full_run) {
         return None;
     }
-    let sources = BTreeSet::from_iter(wanted.keys().map(|it| path::parent(it)));
+    let folders = BTreeSet::from_iter(wanted.keys().map(|it| path::parent(it)));
     let mut unaffected = BTreeSet::new();
     for (file, text) in folder.files() {
         let part = environments.get(layout::prefix_of(file))?;
-        let is_planned = sources.contains(path::parent(file));
+        let is_planned = folders.contains(path::parent(file));
         if !is_planned && !part.has(layout::namespace_of(file)) {
             unaffected.insert(file.to_owned());
         } else if has_secret_mark(text) || !(is_planned || part.is_everything) {

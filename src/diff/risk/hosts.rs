@@ -60,8 +60,8 @@ pub(super) fn changes(plan: &Plan) -> HostChanges<'_> {
     for root in &plan.roots {
         if matches!(root.kind, Kind::KnativeService | Kind::Route)
             && plan.after.get(root).is_none()
-            && let Some(source) = plan.before.get(root)
-            && plan.before.family(source).len() == 1
+            && let Some(parent) = plan.before.get(root)
+            && plan.before.family(parent).len() == 1
         {
             changes.lost.entry(root).or_default();
         }
@@ -97,10 +97,10 @@ fn hosts<'a>(plan: &'a Plan, cluster: &Cluster, other: &Cluster) -> Hosts<'a> {
         // not.
         let lacks_target = target_of(cluster, root)
             .is_some_and(|it| cluster.get(&it).is_none() && other.get(&it).is_some());
-        let Some(source) = cluster.get(root).filter(|_| !lacks_target) else {
+        let Some(parent) = cluster.get(root).filter(|_| !lacks_target) else {
             continue;
         };
-        let family = cluster.family(source).into_iter();
+        let family = cluster.family(parent).into_iter();
         let ingresses = family.filter(|it| it.key.kind == Kind::Ingress);
         for (host, is_public) in ingresses.flat_map(full_hosts) {
             let host = Text::from(host);
@@ -108,7 +108,7 @@ fn hosts<'a>(plan: &'a Plan, cluster: &Cluster, other: &Cluster) -> Hosts<'a> {
                 hosts.insert((Visibility::Public, host), root);
                 continue;
             }
-            if !is_labelled_private(cluster, source, &host) {
+            if !is_labelled_private(cluster, parent, &host) {
                 hosts.insert((Visibility::Unlabelled, host.clone()), root);
             }
             hosts.insert((Visibility::ClusterLocal, host), root);
@@ -118,10 +118,10 @@ fn hosts<'a>(plan: &'a Plan, cluster: &Cluster, other: &Cluster) -> Hosts<'a> {
 }
 
 /// The label is on the Service or Route, or on the Kubernetes Service that has the name of a tag's host.
-fn is_labelled_private(cluster: &Cluster, source: &Object, host: &str) -> bool {
+fn is_labelled_private(cluster: &Cluster, parent: &Object, host: &str) -> bool {
     let name = host.split('.').next().unwrap_or_default();
-    let placeholder = cluster.get(&source.key.sibling(Kind::Service, name));
-    source.labels()[VISIBILITY].str() == CLUSTER_LOCAL
+    let placeholder = cluster.get(&parent.key.sibling(Kind::Service, name));
+    parent.labels()[VISIBILITY].str() == CLUSTER_LOCAL
         || placeholder.is_some_and(|it| !it.labels()[VISIBILITY].is_empty())
 }
 

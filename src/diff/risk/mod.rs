@@ -136,7 +136,7 @@ pub(super) fn risks(plan: &Plan, sections: &[Section]) -> Vec<Risk> {
     for section in sections.iter().filter(|it| !it.restarted.is_empty()) {
         add(
             RiskKind::Restart,
-            &section.source,
+            &section.parent,
             section.restarted.clone(),
         );
     }

@@ -46,7 +46,7 @@ pub(crate) struct Planned<'a> {
     /// Objects that knplan guesses are for another cluster, but that may be in this one.
     pub elsewhere: &'a [Manifest],
     pub unseen: &'a Unseen,
-    pub sources: &'a BTreeMap<Key, Manifest>,
+    pub parents: &'a BTreeMap<Key, Manifest>,
     /// Related objects that stay in the cluster, although they are not among the manifests.
     pub staying: Vec<&'a Manifest>,
     /// Related objects that the change deletes.

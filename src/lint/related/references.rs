@@ -62,7 +62,7 @@ pub(in crate::lint) fn references_of<'a>(
             }
         }
         Some(Kind::ServiceAccount) => found.add_pull_secrets(root),
-        Some(kind) if kind.is_source() && related.knows_any_data() => {
+        Some(kind) if kind.is_serving() && related.knows_any_data() => {
             if let Some(revision) = revision_in(kind, root) {
                 found.add_of_pod(revision.at("spec"));
             }
@@ -75,10 +75,10 @@ pub(in crate::lint) fn references_of<'a>(
     found.references
 }
 
-/// What the pods of an older Revision in `source`'s traffic need. Empty for the latest Revision, whose template is
+/// What the pods of an older Revision in `parent`'s traffic need. Empty for the latest Revision, whose template is
 /// checked directly.
 pub(in crate::lint) fn references_of_pinned<'a>(
-    source: &'a Manifest,
+    parent: &'a Manifest,
     revision: &'a Object,
     related: &RelatedObjects,
 ) -> Vec<Reference<'a>> {
@@ -93,7 +93,7 @@ pub(in crate::lint) fn references_of_pinned<'a>(
         return Vec::new();
     }
     let mut found = Found {
-        manifest: source,
+        manifest: parent,
         references: Vec::new(),
     };
     found.add_of_pod(Field::root(revision).at("spec"));
@@ -186,7 +186,7 @@ impl<'a> Found<'a> {
         let Some(kind) = Kind::find(object["apiVersion"].str(), object["kind"].str()) else {
             return;
         };
-        let is_addressed = (kind.is_source() && kind != Kind::Revision) || kind == Kind::Service;
+        let is_addressed = (kind.is_serving() && kind != Kind::Revision) || kind == Kind::Service;
         if is_addressed
             && object["apiVersion"].str() == kind.api_version()
             && let Some(reference) = self.add(kind, object.at("name"), purpose)

@@ -65,7 +65,7 @@ pub(in crate::lint) struct Pods {
 /// A Revision that a Route sends requests to.
 pub(in crate::lint) struct Served<'a> {
     /// The Service, or whatever else the user wrote.
-    pub source: &'a Object,
+    pub parent: &'a Object,
     pub pods: Pods,
     pub template: &'a Value,
     /// The queue-proxy's port for requests and probes.
@@ -241,11 +241,11 @@ impl<'a> RequestPath<'a> {
             == autoscaling::KPA;
         // The activator stays in the path until the pods have room for a burst.
         let keeps_activator = is_kpa && (burst < 0.0 || (most > 0.0 && most * each < burst));
-        let source = after.root_of(autoscaler);
-        let class = networking::INGRESS_CLASS.non_empty(source.annotations());
+        let parent = after.root_of(autoscaler);
+        let class = networking::INGRESS_CLASS.non_empty(parent.annotations());
         let metric = after.get(&key.with_kind(Kind::Metric));
         Some(Served {
-            source,
+            parent,
             pods: Pods {
                 title: format!("the pods of {SERVICES}"),
                 namespaces: vec![self.namespace(&key.namespace)],

@@ -14,13 +14,13 @@ pub(crate) fn diff(outcome: &Outcome) -> Fields {
         for section in &review.sections {
             changes.extend(section.changes.iter().map(change).map(in_environment));
             for consequence in consequences(section) {
-                effects.push(in_environment(consequence.and(object(&section.source))));
+                effects.push(in_environment(consequence.and(object(&section.parent))));
             }
         }
         for it in &review.settings {
             settings.push(in_environment(fields! {
                 ..setting(it),
-                reaches: it.impact.as_ref().map(|impact| each(&impact.sources, object)),
+                reaches: it.impact.as_ref().map(|impact| each(&impact.parents, object)),
                 ..place(it.place.as_ref()),
             }));
         }

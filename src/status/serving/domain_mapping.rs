@@ -45,5 +45,5 @@ fn has_knative_target(dump: &Dump, mapping: &DomainMapping) -> bool {
         return false;
     };
     let key = mapping.metadata.sibling(kind, target.name.clone());
-    kind.is_source() && dump.cluster.get(&key).is_some()
+    kind.is_serving() && dump.cluster.get(&key).is_some()
 }

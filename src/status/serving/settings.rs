@@ -55,10 +55,7 @@ fn release_in(dump: &Dump) -> Option<&'static Release> {
 
 /// The operator's come first, since it writes them over the ConfigMap's.
 fn deployment_settings(dump: &Dump) -> Vec<&Value> {
-    let objects = dump.cluster.objects();
-    let mut operators: Vec<_> = objects
-        .filter(|object| object.key.kind == Kind::KnativeServing)
-        .collect();
+    let mut operators: Vec<_> = dump.cluster.of_kind(Kind::KnativeServing).collect();
     operators.sort_by_key(|operator| &operator.key);
     let mut sections = Vec::new();
     for operator in operators {

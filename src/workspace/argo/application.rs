@@ -130,7 +130,10 @@ fn add_unit(written: Source, revision: &Revision, declared: &mut Declared) {
     if matches!(unit.recipe, Recipe::Impossible(_)) {
         // A recipe that fails has no inputs, so the folder must tell whether Knative objects are affected.
         let has_knative = context.folder_mentions_knative(meant.as_deref().unwrap_or(folder));
-        (unit.hints.defines_source, unit.hints.mentions_knative) = (has_knative, has_knative);
+        (
+            unit.hints.defines_serving_object,
+            unit.hints.mentions_knative,
+        ) = (has_knative, has_knative);
         more_inputs.extend(unplanned::value_files(&source));
     }
     for file in &more_inputs {

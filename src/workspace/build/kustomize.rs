@@ -8,7 +8,7 @@ use super::unstable::Seed;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::program::Failure;
 use crate::input::{
-    Copy, Input, Strictness, helm, helm_guard, is_for_serving, is_source, kustomize, path,
+    Copy, Input, Strictness, helm, helm_guard, is_for_serving, is_serving_object, kustomize, path,
 };
 use crate::kube::Manifest;
 use crate::source::{Place, Source};
@@ -293,7 +293,7 @@ fn scaled_by_replicas(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Op
     let mut objects = graph.objects(files).into_iter();
     Some(
         objects
-            .find(|it| is_source(it) && it.name() == name)?
+            .find(|it| is_serving_object(it) && it.name() == name)?
             .title(),
     )
 }

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::input::{is_for_serving, is_source, path};
+use crate::input::{is_for_serving, is_serving_object, path};
 use crate::kube::{Kind, Manifest};
 use crate::lint::{delivers_events, is_admission_policy, is_traffic_policy};
 use crate::value::Value;
@@ -257,10 +257,10 @@ fn only_definition<'a>(
 ) -> Option<&'a str> {
     let edits = |it: &'a Member| it.patches.iter().chain([&it.file]);
     let is_edit = |file: &str| graph.members.iter().flat_map(edits).any(|it| it == file);
-    let is_definition = |file: &&str| files.hints(file).defines_source && !is_edit(file);
+    let is_definition = |file: &&str| files.hints(file).defines_serving_object && !is_edit(file);
     let mut definitions = graph.inputs.paths().filter(is_definition);
     let first = definitions.next()?;
-    (is_source(manifest) && definitions.next().is_none()).then_some(first)
+    (is_serving_object(manifest) && definitions.next().is_none()).then_some(first)
 }
 
 /// kustomize may have added a prefix and a suffix to the name.

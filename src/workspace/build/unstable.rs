@@ -125,7 +125,7 @@ pub(super) fn build(
     let Some(mut first) = attempt(Seed::First) else {
         return build(&unit.recipe, Seed::None);
     };
-    if !first.has_knative() && !unit.hints.defines_source {
+    if !first.has_knative() && !unit.hints.defines_serving_object {
         return Ok(first);
     }
     let Some(mut second) = attempt(Seed::Second) else {

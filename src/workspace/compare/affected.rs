@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builds::Builds;
 use super::{Scope, callers, selection};
-use crate::input::is_source;
+use crate::input::is_serving_object;
 use crate::kube::{Kind, Manifest};
 use crate::lint::{
     delivered_namespaces, is_broker_or_channel, is_infrastructure, is_traffic_policy,
@@ -81,7 +81,7 @@ pub(super) fn build_affected(
 fn context(pairs: &[Pair], members: &[usize], callers: &[usize]) -> Vec<usize> {
     let objects = || members.iter().flat_map(|it| pairs[*it].objects());
     // NetworkPolicies are additive, so all the policies of a namespace are needed.
-    let services = objects().filter(|it| is_source(it) || is_traffic_policy(it));
+    let services = objects().filter(|it| is_serving_object(it) || is_traffic_policy(it));
     // The workload that reads a caller's ConfigMap may be in another unit.
     let of_callers = callers.iter().flat_map(|it| pairs[*it].objects());
     let all = services.chain(of_callers.filter(|it| it.kind() == Some(Kind::ConfigMap)));

@@ -7,7 +7,7 @@ use super::Scope;
 use super::failures::CHECK_CLUSTER_REMEDY;
 use super::remotes::{self, SkipReason};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{is_for_serving, is_source};
+use crate::input::{is_for_serving, is_serving_object};
 use crate::kube::Kind;
 use crate::lint::is_related_object;
 use crate::source::Place;
@@ -252,7 +252,7 @@ fn lacking_values(
     }
     let unfilled = head.objects().find(|it| undeployable::is_unfilled(it))?;
     let file = unit.files.file_of(unfilled);
-    if base.objects().any(is_source) && !base.objects().any(undeployable::is_unfilled) {
+    if base.objects().any(is_serving_object) && !base.objects().any(undeployable::is_unfilled) {
         return None;
     }
     base.manifests.clear();

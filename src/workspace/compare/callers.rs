@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::input::is_source;
+use crate::input::is_serving_object;
 use crate::kube::{Kind, Manifest};
 use crate::settings::may_be_settings;
 use crate::value::Value;
@@ -52,9 +52,9 @@ pub(super) fn outside(
 /// environment has a Service of one of those names, since it then calls that one, or if another unit now serves the
 /// name.
 pub(super) fn objects(pairs: &[Pair], callers: &[usize], earlier: &[Manifest]) -> Vec<Manifest> {
-    let sources = earlier.iter().filter(|it| is_source(it));
-    let names: BTreeSet<&str> = sources.map(Manifest::name).collect();
-    let is_service = |it: &&Manifest| is_source(it) || it.kind() == Some(Kind::Service);
+    let objects = earlier.iter().filter(|it| is_serving_object(it));
+    let names: BTreeSet<&str> = objects.map(Manifest::name).collect();
+    let is_service = |it: &&Manifest| is_serving_object(it) || it.kind() == Some(Kind::Service);
     let serves = |side: &Rendered| {
         let mut services = side.objects().filter(is_service);
         services.any(|it| names.contains(it.name()))
@@ -81,7 +81,7 @@ fn host_words<'a>(pairs: &'a [Pair], members: &[usize], shared: &[usize]) -> BTr
     let all = members.iter().chain(shared).map(|it| &pairs[*it]);
     for [base, head] in all.filter_map(Pair::changes) {
         let later: BTreeMap<_, _> = head.objects().map(|it| (it.identity(), it)).collect();
-        for manifest in base.objects().filter(|it| is_source(it)) {
+        for manifest in base.objects().filter(|it| is_serving_object(it)) {
             let later = later.get(&manifest.identity());
             if later.is_none_or(|it| host_fields(it) != host_fields(manifest)) {
                 names.push(manifest.name());
@@ -93,7 +93,11 @@ fn host_words<'a>(pairs: &'a [Pair], members: &[usize], shared: &[usize]) -> BTr
     }
     if are_all_affected {
         let objects = members.iter().flat_map(|it| pairs[*it].objects());
-        names.extend(objects.filter(|it| is_source(it)).map(Manifest::name));
+        names.extend(
+            objects
+                .filter(|it| is_serving_object(it))
+                .map(Manifest::name),
+        );
     }
     // Every form of a host contains the longest word of its Service's name.
     let longest_word = |name| words(name).max_by_key(|it| it.len());

@@ -133,7 +133,7 @@ fn switched_off_templates(pairs: &[Pair]) -> Vec<Unplanned> {
         let name = unit.relative_path();
         let reason = format!("the values of the chart {name} switch its Knative objects off");
         let remedy = "switch them on in a `values-NAME.yaml` beside `Chart.yaml`, or under `helm` in knplan.yaml";
-        for template in unit.files_with(|it| it.defines_source) {
+        for template in unit.files_with(|it| it.defines_serving_object) {
             // Many charts offer Knative as an option, so this is no cause for a warning.
             unplanned.push(Unplanned::new(template, &reason, remedy).report(Report::AsANote));
         }
@@ -152,7 +152,7 @@ fn edited_files<'a>(earlier: &Unit, unit: &'a Unit) -> Vec<&'a str> {
 /// or formatting needs no note.
 fn has_no_effect(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
     let hints = unit.files.hints(file);
-    let has_knative = unit.hints.defines_source || head.objects().any(is_for_serving);
+    let has_knative = unit.hints.defines_serving_object || head.objects().any(is_for_serving);
     let is_manifest = path::is_manifest(file) || hints.defines_knative();
     if unit.is_plain() || !has_knative || !head.left_out.is_empty() || !is_manifest {
         return false;

@@ -78,7 +78,7 @@ pub(super) fn may_hold_knative(unit: &Unit) -> bool {
     unit.inputs.remotes.iter().any(|it| {
         it.has_knative_address()
             || it.kind == RemoteKind::Base
-            || (!unit.hints.defines_source && it.kind != RemoteKind::Plugin)
+            || (!unit.hints.defines_serving_object && it.kind != RemoteKind::Plugin)
     })
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Scope;
-use crate::input::{Input, is_source, path};
+use crate::input::{Input, is_serving_object, path};
 use crate::kube::{Key, Manifest};
 use crate::lint::Unseen;
 use crate::settings::settings_among;
@@ -113,7 +113,7 @@ impl Target {
             } else {
                 target.sides[0].manifests.extend_from_slice(&base.manifests);
                 target.sides[1].manifests.extend_from_slice(&head.manifests);
-                let services = pair.objects().filter(|it| is_source(it));
+                let services = pair.objects().filter(|it| is_serving_object(it));
                 target.unchosen.extend(services.filter_map(Manifest::key));
             }
         }

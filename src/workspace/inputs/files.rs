@@ -173,7 +173,7 @@ impl Files {
                     is_absent: error.kind() == io::ErrorKind::NotFound,
                     // An unreadable file may hold anything. Treating it as a Knative file makes a build read it, and
                     // report the error.
-                    defines_source: error.kind() == io::ErrorKind::PermissionDenied,
+                    defines_serving_object: error.kind() == io::ErrorKind::PermissionDenied,
                     mentions_knative: error.kind() == io::ErrorKind::PermissionDenied,
                     ..ContentHints::default()
                 },

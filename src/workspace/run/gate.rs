@@ -119,7 +119,7 @@ fn is_caused_by(commit: &Plan, error: &Diagnostic) -> bool {
     if commit.diagnostics.iter().any(is_the_same) {
         return true;
     }
-    let mut keys = commit.sources.keys();
+    let mut keys = commit.parents.keys();
     keys.any(|key| {
         Some(key.subject()) == error.subject
             && last_applied(&commit.before, key) != last_applied(&commit.after, key)

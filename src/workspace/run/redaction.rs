@@ -25,7 +25,7 @@ pub(super) fn live_secrets(plan: &Plan, redactor: &Redactor) -> Vec<Secret> {
     if plan.baseline != Baseline::Live || redactor.is_empty() {
         return found;
     }
-    for (key, manifest) in &plan.sources {
+    for (key, manifest) in &plan.parents {
         let Some(live) = plan.before.get(key) else {
             continue;
         };
@@ -54,16 +54,16 @@ pub(super) fn plan(plan: &mut Plan, units: &mut [UnitSummary], redactor: &Redact
     let cluster = |it: &Cluster| it.objects().map(object).collect();
     (plan.before, plan.after) = (cluster(&plan.before), cluster(&plan.after));
     plan.roots = plan.roots.iter().map(key).collect();
-    for (source, mut manifest) in std::mem::take(&mut plan.sources) {
+    for (parent, mut manifest) in std::mem::take(&mut plan.parents) {
         manifest.body = redactor.value(&manifest.body);
         manifest.namespace = redactor.text(&manifest.namespace).into();
-        plan.sources.insert(key(&source), manifest);
+        plan.parents.insert(key(&parent), manifest);
     }
     for settings in plan.settings_before.iter_mut().chain([&mut plan.settings]) {
         settings.config_maps.rewrite(|data| redactor.value(data));
     }
-    for source in units.iter_mut().flat_map(|unit| &mut unit.sources) {
-        *source = key(source);
+    for object in units.iter_mut().flat_map(|unit| &mut unit.objects) {
+        *object = key(object);
     }
 }
 

@@ -293,7 +293,7 @@ fn request(input: Input, target: &Target, side: &Side) -> Request {
 fn hide(plan: &mut Plan, keys: &BTreeSet<Key>) {
     let subjects: BTreeSet<_> = keys.iter().map(Key::subject).collect();
     plan.roots.retain(|key| !keys.contains(key));
-    plan.sources.retain(|key, _| !keys.contains(key));
+    plan.parents.retain(|key, _| !keys.contains(key));
     plan.diagnostics
         .retain(|it| it.subject.as_ref().is_none_or(|it| !subjects.contains(it)));
 }

@@ -97,5 +97,5 @@ fn differ_in_stage(one: &Unit, other: &Unit) -> bool {
 
 fn share_services(one: &Unit, other: &Unit) -> bool {
     let mut shared = one.inputs.paths().filter(|file| other.inputs.has(file));
-    shared.any(|file| one.files.hints(file).defines_source)
+    shared.any(|file| one.files.hints(file).defines_serving_object)
 }

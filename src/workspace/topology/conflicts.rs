@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::assumption;
 use super::pair::Pair;
 use crate::diagnostic::Diagnostic;
-use crate::input::{Input, is_source, path};
+use crate::input::{Input, is_serving_object, path};
 use crate::kube::{Key, Kind, Manifest};
 
 /// Two Applications that deploy the same object would fight over it, and in one plan the second would hide a change to
@@ -23,7 +23,7 @@ pub(crate) fn take_conflicting<'a>(
         let own = &declaration.object;
         let mut objects = Vec::new();
         for (side, rendered) in sides.iter().enumerate() {
-            let services = rendered.objects().filter(|it| is_source(it));
+            let services = rendered.objects().filter(|it| is_serving_object(it));
             objects.extend(services.filter_map(|it| Some(((side, it.key()?), it))));
         }
         // Of two sources of one Application the later wins, as in Argo CD.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::input::{is_for_serving, is_source};
+use crate::input::{is_for_serving, is_serving_object};
 use crate::kube::{Fate, Manifest};
 use crate::workspace::build::{BuildFailure, Built};
 use crate::workspace::rendered::Rendered;
@@ -131,8 +131,8 @@ impl Pair {
     pub(crate) fn may_hold_services(&self) -> bool {
         // A named file's text is not looked at beforehand.
         let is_known = self.built().is_some() && matches!(self.unit().recipe, Recipe::NamedFile(_));
-        self.objects().any(is_source)
-            || (!is_known && self.units().any(|it| it.hints.defines_source))
+        self.objects().any(is_serving_object)
+            || (!is_known && self.units().any(|it| it.hints.defines_serving_object))
     }
 }
 

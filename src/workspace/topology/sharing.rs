@@ -12,7 +12,7 @@ use super::assumption::Shared;
 use super::clusters::Clusters;
 use super::pair::Pair;
 use crate::diagnostic::Diagnostic;
-use crate::input::{ContentHints, is_source, path};
+use crate::input::{ContentHints, is_serving_object, path};
 use crate::kube::{Kind, Manifest};
 use crate::lint::{
     is_admission_policy, is_broker_or_channel, is_infrastructure, is_issuer, is_subscriber,
@@ -118,7 +118,7 @@ impl Sharing {
             return taken;
         };
         let objects = || own.iter().flat_map(|pair| pair.objects());
-        let services = objects().filter(|it| is_source(it) && it.has_certain_namespace());
+        let services = objects().filter(|it| is_serving_object(it) && it.has_certain_namespace());
         let namespaces: BTreeSet<&str> = services.map(|it| it.namespace.as_str()).collect();
         let has_settings =
             objects().any(|it| is_settings(it) && it.kind() != Some(Kind::Deployment));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::clusters::Clusters;
 use super::pair::{Pair, State};
-use crate::input::{is_source, path};
+use crate::input::{is_serving_object, path};
 use crate::kube::Manifest;
 use crate::lint::{Unseen, is_infrastructure, is_issuer, is_traffic_policy};
 use crate::workspace::inputs::Remote;
@@ -47,7 +47,7 @@ impl<'a> PolicyHolders<'a> {
         manifests: &[Manifest],
     ) -> Unseen {
         let mut unseen = Unseen::default();
-        let services = || manifests.iter().filter(|it| is_source(it));
+        let services = || manifests.iter().filter(|it| is_serving_object(it));
         let policies = manifests.iter().filter(|it| is_traffic_policy(it));
         let mut governed = BTreeSet::from_iter(policies.map(|it| it.namespace.as_str()));
         let has_issuers = manifests.iter().any(is_issuer);
@@ -87,14 +87,14 @@ impl<'a> PolicyHolders<'a> {
             let may_govern =
                 unit.hints.defines_traffic_policy && namespaces.iter().any(is_governed);
             let may_issue = unit.hints.defines_issuer && has_issuers;
-            let is_own = |it: &Manifest| is_source(it) && names.contains(it.name());
+            let is_own = |it: &Manifest| is_serving_object(it) && names.contains(it.name());
             let has_own =
                 |file| own_files.contains(file) || unit.files.manifests(file).iter().any(is_own);
             // A unit with other Services may be for the same cluster, and one with the same Services is not.
             let is_for_another_cluster = || match pair.may_hold_services() {
                 true => {
                     self.clusters.is_of_another_stage(unit, environment)
-                        || unit.files_with(|it| it.defines_source).any(has_own)
+                        || unit.files_with(|it| it.defines_serving_object).any(has_own)
                 }
                 false => self.clusters.is_for_other_cluster(unit, environment),
             };

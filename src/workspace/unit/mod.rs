@@ -81,7 +81,7 @@ impl Unit {
             || inputs.missing.iter().any(|it| files.tree.is_left_out(it))
         {
             // Its content cannot be scanned, so assume that it has Knative objects.
-            (hints.mentions_knative, hints.defines_source) = (true, true);
+            (hints.mentions_knative, hints.defines_serving_object) = (true, true);
         } else {
             hints = inputs.hints(files);
         }

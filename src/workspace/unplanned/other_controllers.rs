@@ -70,7 +70,7 @@ fn holds_an_object(value: &Value) -> bool {
         let is_knative = api_version.starts_with("serving.knative.dev/")
             || inner["kind"].str() == "KnativeServing";
         (is_knative && inner["spec"].exists())
-            || (text.contains("knative") && ContentHints::of(text).defines_source)
+            || (text.contains("knative") && ContentHints::of(text).defines_serving_object)
             || holds_an_object(inner)
     })
 }

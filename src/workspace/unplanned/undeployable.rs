@@ -3,7 +3,7 @@
 
 use super::item::Unplanned;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Input, has_template_action, is_for_serving, is_source, path};
+use crate::input::{Input, has_template_action, is_for_serving, is_serving_object, path};
 use crate::kube::Manifest;
 use crate::plan::{Request, plan};
 use crate::value::{Map, Value};
@@ -70,7 +70,7 @@ pub(crate) fn unplanned_template(file: &str) -> Unplanned {
 
 /// Why an object of `file` is not planned, if it is not.
 pub(crate) fn unplanned_object(files: &Files, file: &str, object: &Manifest) -> Option<Unplanned> {
-    if is_source(object)
+    if is_serving_object(object)
         && (has_cloud_run_marks(&object.body) || is_deployed_to_cloud_run(files, file))
     {
         let reason = "it is for Cloud Run, which has rules of its own";
@@ -124,7 +124,7 @@ pub(crate) fn is_unfilled(manifest: &Manifest) -> bool {
             && error.code != Code::WrongType
             && matches!(path.last_key(), "image" | "name")
     };
-    is_source(manifest) && errors_of(manifest).iter().any(is_about_a_gap)
+    is_serving_object(manifest) && errors_of(manifest).iter().any(is_about_a_gap)
 }
 
 /// The errors that an object gets if it is applied alone to a cluster with unknown settings.

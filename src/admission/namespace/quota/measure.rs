@@ -62,7 +62,7 @@ impl Measure {
         }
         if let Some(counted) = name.strip_prefix("count/") {
             let mut kinds = Kind::ALL.iter().copied();
-            let is_made = |kind: Kind| kind.is_source() || kind.is_child();
+            let is_made = |kind: Kind| kind.is_serving() || kind.is_child();
             let kind = kinds.find(|kind| is_made(*kind) && resource_of(*kind) == counted)?;
             return Some(Self::Objects(kind));
         }

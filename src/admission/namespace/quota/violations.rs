@@ -121,7 +121,7 @@ impl HardLimit {
             Measure::Objects(Kind::Service) => {
                 "Each Revision keeps two Kubernetes Services for as long as it exists, and a Route one for itself and for each tag"
             }
-            Measure::Objects(kind) if kind.is_source() && kind != Kind::Revision => {
+            Measure::Objects(kind) if kind.is_serving() && kind != Kind::Revision => {
                 "`kubectl describe quota` shows what it counts"
             }
             _ => "Old Revisions count until they are garbage-collected; `config-gc` says when",

@@ -12,7 +12,7 @@ use crate::value::FieldPath;
 const GROUP: &str = "serving.knative.dev";
 
 #[derive(Default)]
-pub(super) struct Sources {
+pub(super) struct Parents {
     pub planned: BTreeMap<Key, Manifest>,
     /// Objects that the cluster's release may accept, but that knplan cannot model. Each gets a warning.
     pub unmodelled: BTreeMap<Key, Manifest>,
@@ -23,17 +23,17 @@ pub(super) fn collect(
     manifests: &[Manifest],
     release: &Release,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Sources {
-    let mut sources = Sources::default();
+) -> Parents {
+    let mut parents = Parents::default();
     for manifest in manifests {
-        let Some(key) = source_key(manifest) else {
+        let Some(key) = serving_key(manifest) else {
             continue;
         };
         let mut manifest = manifest.clone();
         if retired_api::is_served(&manifest, release) {
             if let Some(warning) = retired_api::other_schema(&manifest) {
                 diagnostics.push(manifest.locate(warning));
-                sources.unmodelled.insert(key, manifest);
+                parents.unmodelled.insert(key, manifest);
                 continue;
             }
             manifest.body.set("apiVersion", key.kind.api_version());
@@ -41,20 +41,20 @@ pub(super) fn collect(
             diagnostics.push(manifest.locate(refusal));
             continue;
         }
-        if let Some(earlier) = sources.planned.insert(key.clone(), manifest.clone()) {
+        if let Some(earlier) = parents.planned.insert(key.clone(), manifest.clone()) {
             diagnostics.push(manifest.locate(duplicate(&key, &earlier)));
         }
     }
-    sources
+    parents
 }
 
 /// The key of the Knative object that a manifest is meant to be, even if its `apiVersion` or `kind` is wrong.
-pub(super) fn source_key(manifest: &Manifest) -> Option<Key> {
+pub(super) fn serving_key(manifest: &Manifest) -> Option<Key> {
     if unknown_api(manifest).is_none() {
-        return manifest.key().filter(|key| key.kind.is_source());
+        return manifest.key().filter(|key| key.kind.is_serving());
     }
-    let name = nearest(manifest.body["kind"].str(), source_kinds().map(Kind::name));
-    let kind = source_kinds().find(|kind| Some(kind.name()) == name);
+    let name = nearest(manifest.body["kind"].str(), serving_kinds().map(Kind::name));
+    let kind = serving_kinds().find(|kind| Some(kind.name()) == name);
     let kind = kind.unwrap_or(Kind::KnativeService);
     Some(Key::new(kind, &manifest.namespace, manifest.name()))
 }
@@ -73,7 +73,7 @@ fn duplicate(key: &Key, earlier: &Manifest) -> Diagnostic {
 pub(super) fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
     let name = manifest.body["kind"].str();
     let version = manifest.body["apiVersion"].str();
-    match source_kinds().find(|kind| kind.name() == name) {
+    match serving_kinds().find(|kind| kind.name() == name) {
         Some(kind) if version == kind.api_version() => None,
         Some(kind) => unknown_version(manifest, kind, version),
         None if group_of(version) == GROUP && !is_settings(manifest) => Some(unknown_kind(name)),
@@ -81,8 +81,8 @@ pub(super) fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
     }
 }
 
-fn source_kinds() -> impl Iterator<Item = Kind> {
-    Kind::ALL.iter().copied().filter(|kind| kind.is_source())
+fn serving_kinds() -> impl Iterator<Item = Kind> {
+    Kind::ALL.iter().copied().filter(|kind| kind.is_serving())
 }
 
 /// Unlike Kubernetes, treats a value without a slash as a group: the likely mistake is a forgotten version.
@@ -123,7 +123,7 @@ fn unknown_version(manifest: &Manifest, kind: Kind, version: &str) -> Option<Dia
 }
 
 fn unknown_kind(name: &str) -> Diagnostic {
-    let known: Vec<&str> = source_kinds().map(Kind::name).collect();
+    let known: Vec<&str> = serving_kinds().map(Kind::name).collect();
     let help = match nearest(name, known.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("its kinds are {}", known.join(", ")),

@@ -1,4 +1,4 @@
-//! The files that examples are made of.
+//! The files that the examples of `knplan explain` are made of.
 
 /// The text of a file with these lines.
 macro_rules! lines {
@@ -44,6 +44,6 @@ macro_rules! settings {
     };
 }
 
-pub(super) use {lines, service, settings};
+pub(crate) use {lines, service, settings};
 
-pub(super) const SERVICE: &str = service![];
+pub(crate) const SERVICE: &str = service![];

@@ -97,19 +97,19 @@ fn hide_new_revision(changes: &mut Vec<Change>) {
 
 /// An object can change while its manifest does not, when an apply picks up a changed default.
 fn is_edited(plan: &Plan, root: &Key) -> bool {
-    if !root.kind.is_source() || plan.unedited.contains(root) {
+    if !root.kind.is_serving() || plan.unedited.contains(root) {
         return false;
     }
     let before = last_applied(&plan.before, root);
     before.is_none() || before != last_applied(&plan.after, root)
 }
 
-fn last_applied<'a>(cluster: &'a Cluster, source: &Key) -> Option<&'a str> {
-    cluster.get(source)?.annotations()[LAST_APPLIED].as_str()
+fn last_applied<'a>(cluster: &'a Cluster, parent: &Key) -> Option<&'a str> {
+    cluster.get(parent)?.annotations()[LAST_APPLIED].as_str()
 }
 
 fn add_consequences(plan: &Plan, section: &mut Section) {
-    let (root, changes) = (&section.source, &section.changes);
+    let (root, changes) = (&section.parent, &section.changes);
     for change in changes {
         match change.key.kind {
             Kind::Revision if change.action == Action::Add => {

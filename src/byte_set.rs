@@ -1,4 +1,4 @@
-//! Whether a text has only certain bytes. Every label of every child is asked this, and every word that is printed.
+//! Whether a text has only certain bytes. It must be fast: it runs on every label and every printed word.
 
 #[derive(Clone, Copy)]
 pub(crate) struct ByteSet([bool; 256]);

@@ -291,7 +291,7 @@ fn a_push_is_compared_with_what_it_replaced_or_else_with_the_default_branch() {
 }
 
 #[test]
-fn a_default_branch_without_a_past_is_not_called_unchanged() {
+fn a_push_without_a_base_commit_is_reported_as_changed() {
     let job = Job::new();
     job.checkout.git("update-ref refs/remotes/origin/main HEAD");
     for (before, is_forced) in [(NO_COMMIT, false), (LOST_COMMIT, true)] {

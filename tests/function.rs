@@ -30,7 +30,7 @@ fn build(scratch: &Scratch, folder: &str) -> Run {
 }
 
 /// What kustomize prints for these files with no function, which puts the objects in its order and its style.
-fn plainly(scratch: &Scratch, texts: &[&str]) -> String {
+fn build_without_function(scratch: &Scratch, texts: &[&str]) -> String {
     scratch
         .write("plain/all.yaml", texts.join("---\n"))
         .write("plain/kustomization.yaml", "resources: [all.yaml]\n");
@@ -53,7 +53,7 @@ fn a_transformer_passes_everything_through_and_adds_the_children() {
         .stdout;
     assert_eq!(
         build(&scratch, "app").exits(0).stdout,
-        plainly(&scratch, &[HELLO, secret, &children])
+        build_without_function(&scratch, &[HELLO, secret, &children])
     );
 }
 
@@ -69,7 +69,7 @@ fn a_generator_reads_its_paths() {
         let children = scratch.knplan("render app/hello.yaml").exits(0).stdout;
         assert_eq!(
             build(&scratch, "app").exits(0).stdout,
-            plainly(&scratch, &[&children])
+            build_without_function(&scratch, &[&children])
         );
     }
 }

@@ -126,9 +126,9 @@ fn the_check_hook_builds_kustomizations_during_a_commit() {
     assert_has(&project.commit().exits(1).stderr, "name: 1-hello");
 }
 
-/// The hooks that build knplan take minutes to install, so only their likeness to the tested ones is checked.
+/// The hooks that build knplan take minutes to install, so this only compares them with the `-system` hooks.
 #[test]
-fn each_hook_has_a_twin_for_an_installed_binary() {
+fn each_hook_has_a_matching_system_hook() {
     let text = std::fs::read_to_string(repository().join(MANIFEST)).unwrap();
     let hooks = knplan::yaml::read_value(&text).unwrap();
     let hook = |id: &str| {

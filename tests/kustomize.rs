@@ -310,7 +310,7 @@ fn kustomizations_that_include_each_other_are_reported() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_complaint_that_quotes_a_secret_is_withheld() {
+fn stderr_that_quotes_a_secret_is_not_shown() {
     require("kustomize");
     let scratch = Scratch::new();
     scratch.write(

@@ -8,7 +8,6 @@ mod action;
 mod admission;
 mod check;
 mod declared;
-mod delivery;
 mod docs;
 #[cfg(unix)]
 mod explain;
@@ -20,6 +19,7 @@ mod install;
 mod kustomize;
 mod lint;
 mod live;
+mod managed_by;
 mod namespaces;
 mod project;
 mod properties;

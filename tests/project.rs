@@ -53,7 +53,7 @@ fn flags_win_over_an_environment_and_that_over_the_top_of_the_file() {
 }
 
 #[test]
-fn every_fault_of_the_file_has_a_line_and_a_remedy() {
+fn every_error_in_the_file_has_a_line_and_a_remedy() {
     let scratch = Scratch::new();
     scratch.write(
         "knplan.yaml",
@@ -73,7 +73,7 @@ prune: true
 config: {a: b}
 ",
     );
-    snapshot("project-faults", &scratch.knplan("check").exits(2).screen());
+    snapshot("project-errors", &scratch.knplan("check").exits(2).screen());
 }
 
 #[test]

@@ -132,7 +132,7 @@ fn a_typo_in_the_api_version_deletes_nothing_and_its_fix_is_explained() {
 }
 
 #[test]
-fn changes_that_take_no_room_can_be_seen() {
+fn invisible_characters_in_a_change_are_escaped() {
     let shop = shop();
     shop.edit("inventory.yaml", "value: hamburg", r#"value: "hamburg\n""#);
     says(&shop, "diff", 1, r#"hamburg → "hamburg\n""#);

@@ -192,7 +192,7 @@ fn a_file_without_the_header_is_the_users_whatever_it_holds() {
 }
 
 #[test]
-fn drafts_are_cleared_and_files_of_a_like_name_are_not() {
+fn temporary_files_are_removed_and_similarly_named_files_are_kept() {
     let scratch = saved(HELLO);
     let text = scratch.read(DEPLOYMENT);
     let files = [

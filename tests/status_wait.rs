@@ -60,7 +60,7 @@ impl Waiter {
 
     /// Lets it take a few looks, and fails if that ends the wait.
     #[track_caller]
-    fn goes_on(&mut self) {
+    fn assert_still_waiting(&mut self) {
         sleep(Duration::from_millis(600));
         assert_eq!(self.0.try_wait().unwrap(), None);
     }
@@ -83,14 +83,14 @@ fn a_file_is_read_again_until_it_is_decided_even_if_half_written() {
         let (scratch, whole) = (Scratch::new(), recording(last));
         scratch.write("dump.yaml", recording("never-ready"));
         let mut waiter = Waiter::start(&scratch, "dump.yaml --timeout 60s");
-        waiter.goes_on();
+        waiter.assert_still_waiting();
         for half in [
             "",
             &whole[..whole.len() / 2],
             &whole[..whole.rfind("kind: List").unwrap()],
         ] {
             scratch.write("dump.yaml", half);
-            waiter.goes_on();
+            waiter.assert_still_waiting();
         }
         scratch.write("dump.yaml", &whole);
         assert_eq!(waiter.finish().exits(code).stderr, "");
@@ -149,7 +149,7 @@ fn a_file_that_is_absent_or_never_whole_cannot_run() {
 fn a_watch_is_followed_and_its_first_object_does_not_decide_alone() {
     let mut waiter = Waiter::start(&Scratch::new(), "- --timeout 60s");
     waiter.send(&[deployment("a", true), deployment("b", false)]);
-    waiter.goes_on();
+    waiter.assert_still_waiting();
     waiter.send(&[deployment("b", true)]);
     waiter.finish().exits(0);
 }
@@ -219,7 +219,7 @@ fn a_silent_stream_does_not_hold_up_the_deadline() {
 fn a_stream_that_ends_ends_the_wait() {
     let failed_watch =
         json!({"type": "ERROR", "object": {"kind": "Status", "message": "too old"}}).to_string();
-    for (stream, code, complaint) in [
+    for (stream, code, message) in [
         (recording("healthy").as_str(), 0, ""),
         (&deployment("a", false).to_string(), 1, "the input ended"),
         ("", 2, "is empty"),
@@ -234,7 +234,7 @@ fn a_stream_that_ends_ends_the_wait() {
         let stderr = knplan_in(repository(), "status - --wait", stream.as_bytes())
             .exits(code)
             .stderr;
-        assert!(stderr.contains(complaint), "{stderr}");
+        assert!(stderr.contains(message), "{stderr}");
     }
 }
 

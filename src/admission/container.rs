@@ -64,7 +64,7 @@ fn variables(container: Field, role: Role, settings: &Settings, diagnostics: &mu
         variable_name(variable.at("name"), role, diagnostics);
         for key in ["fieldRef", "resourceFieldRef"] {
             if let Some(source) = variable.at("valueFrom").get(key) {
-                gates::pass(
+                gates::check_allowed(
                     Feature::FieldRef,
                     source,
                     &format!("`{key}`"),

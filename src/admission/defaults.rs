@@ -16,7 +16,7 @@ use crate::value::{Text, Value, object};
 const OVERWRITES_RUN_AS_NON_ROOT: Releases = Releases::before("1.20");
 
 #[derive(Clone, Copy)]
-pub(crate) enum Moment<'a> {
+pub(crate) enum Operation<'a> {
     Create,
     /// With the object as it was.
     Update(&'a Object),
@@ -24,18 +24,19 @@ pub(crate) enum Moment<'a> {
     Reconcile,
 }
 
-pub(crate) fn set_defaults(object: &mut Object, moment: Moment, settings: &Settings) {
+pub(crate) fn set_defaults(object: &mut Object, operation: Operation, settings: &Settings) {
     let kind = object.key.kind;
-    if matches!(kind, Kind::KnativeService | Kind::Configuration) && !keeps_its_name(object, moment)
+    if matches!(kind, Kind::KnativeService | Kind::Configuration)
+        && !keeps_its_name(object, operation)
     {
         let parent = object["metadata"].clone();
         let spec = object.entry("spec").entry("template").entry("spec");
-        revision_spec(spec, &parent, moment, settings);
+        revision_spec(spec, &parent, operation, settings);
     }
     match kind {
         Kind::KnativeService | Kind::Route => traffic(object.entry("spec"), kind),
-        Kind::Revision if !matches!(moment, Moment::Update(_)) => {
-            revision_spec(object.entry("spec"), &Value::Null, moment, settings)
+        Kind::Revision if !matches!(operation, Operation::Update(_)) => {
+            revision_spec(object.entry("spec"), &Value::Null, operation, settings)
         }
         Kind::DomainMapping if object.spec()["ref"]["namespace"].is_empty() => {
             let namespace = object.namespace().clone();
@@ -46,7 +47,7 @@ pub(crate) fn set_defaults(object: &mut Object, moment: Moment, settings: &Setti
         _ => {}
     }
     // The webhook names the user who changed the spec. Offline, the last one is as good a guess as any.
-    if let Moment::Update(old) = moment
+    if let Operation::Update(old) = operation
         && records_users(object)
         && !semantically_equal(old.spec(), object.spec())
     {
@@ -55,9 +56,9 @@ pub(crate) fn set_defaults(object: &mut Object, moment: Moment, settings: &Setti
 }
 
 /// A template whose name is unchanged refers to an existing Revision, so it gets no defaults.
-fn keeps_its_name(object: &Object, moment: Moment) -> bool {
+fn keeps_its_name(object: &Object, operation: Operation) -> bool {
     let name = |object: &Object| object.spec()["template"]["metadata"]["name"].text();
-    matches!(moment, Moment::Update(old) if !name(object).is_empty() && name(old) == name(object))
+    matches!(operation, Operation::Update(old) if !name(object).is_empty() && name(old) == name(object))
 }
 
 fn traffic(spec: &mut Value, kind: Kind) {
@@ -84,7 +85,7 @@ fn autoscaler(autoscaler: &mut Object, settings: &Settings) {
 }
 
 /// `parent` is the metadata that container name templates see.
-fn revision_spec(spec: &mut Value, parent: &Value, moment: Moment, settings: &Settings) {
+fn revision_spec(spec: &mut Value, parent: &Value, operation: Operation, settings: &Settings) {
     let defaults = &settings.defaults;
     if spec["timeoutSeconds"].is_empty() {
         spec.set("timeoutSeconds", defaults.timeout_seconds);
@@ -101,7 +102,7 @@ fn revision_spec(spec: &mut Value, parent: &Value, moment: Moment, settings: &Se
         }
     }
     spec.set_if_absent("containerConcurrency", defaults.container_concurrency);
-    if matches!(moment, Moment::Create) {
+    if matches!(operation, Operation::Create) {
         spec.set_if_absent("enableServiceLinks", defaults.enable_service_links);
     }
 

@@ -5,7 +5,7 @@ use crate::settings::{Feature, Flag, Releases, Settings};
 use crate::value::Field;
 
 /// Reports `what`, which stands at `field`, unless the cluster allows it. Returns whether it is planned as allowed.
-pub(super) fn pass(
+pub(super) fn check_allowed(
     feature: Feature,
     field: Field,
     what: &str,

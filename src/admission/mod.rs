@@ -22,7 +22,7 @@ mod update;
 mod volume;
 
 pub(crate) use autoscaling::class_of as autoscaler_class;
-pub(crate) use defaults::{Moment, set_defaults};
+pub(crate) use defaults::{Operation, set_defaults};
 pub(crate) use update::records_users;
 
 use self::inherited::Inherited;
@@ -137,7 +137,11 @@ fn admit(
     settings: &Settings,
 ) -> Diagnostics {
     if !inherited.has_pod_spec {
-        set_defaults(object, old.map_or(Moment::Create, Moment::Update), settings);
+        set_defaults(
+            object,
+            old.map_or(Operation::Create, Operation::Update),
+            settings,
+        );
     }
     kube::defaults::apply(object);
 

@@ -34,7 +34,7 @@ pub(super) fn validate(spec: Field, settings: &Settings, diagnostics: &mut Diagn
     let earlier = diagnostics.0.len();
     for (key, feature) in GATED_FIELDS {
         if let Some(field) = spec.get(key) {
-            gates::pass(feature, field, &format!("`{key}`"), settings, diagnostics);
+            gates::check_allowed(feature, field, &format!("`{key}`"), settings, diagnostics);
         }
     }
     if spec["automountServiceAccountToken"].is_true() {
@@ -115,7 +115,7 @@ fn containers(spec: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     }
     if let Some(second) = running.each().nth(1) {
         let what = "a second container";
-        gates::pass(Feature::MultiContainer, second, what, settings, diagnostics);
+        gates::check_allowed(Feature::MultiContainer, second, what, settings, diagnostics);
     }
     serving_port(running, diagnostics);
     unique(running.at_each("name"), "container name", diagnostics);

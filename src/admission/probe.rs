@@ -32,7 +32,8 @@ pub(super) fn validate(
         if probe.is_empty() {
             return;
         }
-        let is_allowed = gates::pass(gate, probe, "a probe on a sidecar", settings, diagnostics);
+        let is_allowed =
+            gates::check_allowed(gate, probe, "a probe on a sidecar", settings, diagnostics);
         if !is_allowed {
             return;
         }

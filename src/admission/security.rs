@@ -20,7 +20,7 @@ pub(super) fn of_pod(context: Field, settings: &Settings, diagnostics: &mut Diag
     };
     if let Some(field) = gated {
         let what = "a pod's `securityContext`";
-        gates::pass(Feature::SecurityContext, field, what, settings, diagnostics);
+        gates::check_allowed(Feature::SecurityContext, field, what, settings, diagnostics);
     }
     user_and_group_ids(context, diagnostics);
 }
@@ -38,7 +38,7 @@ pub(super) fn of_container(context: Field, settings: &Settings, diagnostics: &mu
         let is_a_default = has_secure_defaults(settings) && *added == ["NET_BIND_SERVICE"].into();
         if !is_a_default {
             let what = "adding a capability";
-            gates::pass(Feature::AddCapabilities, added, what, settings, diagnostics);
+            gates::check_allowed(Feature::AddCapabilities, added, what, settings, diagnostics);
         }
     }
     user_and_group_ids(context, diagnostics);

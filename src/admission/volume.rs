@@ -101,7 +101,7 @@ fn source(
 ) {
     if let Some(gate) = gate {
         let what = format!("a volume with `{kind}`");
-        gates::pass(gate, source, &what, settings, diagnostics);
+        gates::check_allowed(gate, source, &what, settings, diagnostics);
         if !settings.release.is_in(gate.releases()) {
             return;
         }
@@ -130,7 +130,7 @@ fn source(
             }
         }
         "persistentVolumeClaim" if !source["readOnly"].is_true() => {
-            gates::pass(
+            gates::check_allowed(
                 Feature::PersistentVolumeWrite,
                 source,
                 "a claim without `readOnly: true`",
@@ -198,7 +198,7 @@ pub(super) fn validate_mounts(
     for mount in mounts.each() {
         mount_path(mount.at("mountPath"), &mut paths, diagnostics);
         if let Some(propagation) = mount.get("mountPropagation") {
-            gates::pass(
+            gates::check_allowed(
                 Feature::MountPropagation,
                 propagation,
                 "`mountPropagation`",

@@ -32,14 +32,14 @@ pub(crate) const NOT_OWNED: &str = "NotOwned";
 
 /// Ordered from worst to best.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Truth {
+pub(crate) enum ConditionStatus {
     False,
     #[default]
     Unknown,
     True,
 }
 
-impl Truth {
+impl ConditionStatus {
     fn named(name: &str) -> Self {
         match name {
             "True" => Self::True,
@@ -60,7 +60,7 @@ impl Truth {
 /// What a condition says. One that is absent reads as unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Condition<'a> {
-    pub truth: Truth,
+    pub truth: ConditionStatus,
     pub reason: &'a str,
     pub message: &'a str,
 }
@@ -71,7 +71,7 @@ impl<'a> Condition<'a> {
 
     pub(crate) const fn met(reason: &'a str, message: &'a str) -> Self {
         Self {
-            truth: Truth::True,
+            truth: ConditionStatus::True,
             reason,
             message,
         }
@@ -79,7 +79,7 @@ impl<'a> Condition<'a> {
 
     pub(crate) const fn unknown(reason: &'a str, message: &'a str) -> Self {
         Self {
-            truth: Truth::Unknown,
+            truth: ConditionStatus::Unknown,
             reason,
             message,
         }
@@ -87,7 +87,7 @@ impl<'a> Condition<'a> {
 
     pub(crate) const fn failed(reason: &'a str, message: &'a str) -> Self {
         Self {
-            truth: Truth::False,
+            truth: ConditionStatus::False,
             reason,
             message,
         }
@@ -98,7 +98,7 @@ impl<'a> Condition<'a> {
         let stored = object.status()["conditions"].items();
         match stored.iter().find(|each| each["type"].str() == READY) {
             Some(ready) if object.is_observed() => Self {
-                truth: Truth::named(ready["status"].str()),
+                truth: ConditionStatus::named(ready["status"].str()),
                 reason: ready["reason"].str(),
                 message: ready["message"].str(),
             },
@@ -107,11 +107,11 @@ impl<'a> Condition<'a> {
     }
 
     pub(crate) fn is_true(self) -> bool {
-        self.truth == Truth::True
+        self.truth == ConditionStatus::True
     }
 
     pub(crate) fn is_false(self) -> bool {
-        self.truth == Truth::False
+        self.truth == ConditionStatus::False
     }
 }
 
@@ -143,7 +143,7 @@ impl Entry {
 
     fn condition(&self) -> Condition<'_> {
         Condition {
-            truth: Truth::named(&self.status),
+            truth: ConditionStatus::named(&self.status),
             reason: &self.reason,
             message: &self.message,
         }

@@ -65,8 +65,8 @@ pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
     // Diagnostics that the base has too are only counted, except in machine-readable formats and with --deny-warnings.
     let mut inherited = Vec::new();
     if matches!(args.output.format, Format::Text | Format::Github) && !args.deny_warnings {
-        inherited.extend(outcome.untouched_diagnostics().cloned());
-        outcome.diagnostics = outcome.touched_diagnostics();
+        inherited.extend(outcome.inherited_diagnostics().cloned());
+        outcome.diagnostics = outcome.reported_diagnostics();
     }
     let summary = summary::of_check(&plans.all, &outcome, &inherited) + &gate::text(&outcome);
     print(args.output.format, &outcome, &summary, output)?;

@@ -89,7 +89,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
         }
     };
     if format != Format::Text {
-        output.eprint_diagnostics(&outcome.touched_diagnostics());
+        output.eprint_diagnostics(&outcome.reported_diagnostics());
         output.eprint(&gate::text(&outcome));
     }
     let exit = Exit::from(outcome.verdict());
@@ -105,7 +105,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
 
 /// Prints the headline, the errors and the changes. Warnings come after them, so that they do not bury the changes.
 fn print_text(outcome: &Redacted<Outcome>, detail: Detail, output: &mut Output) -> io::Result<()> {
-    let touched = outcome.touched_diagnostics();
+    let touched = outcome.reported_diagnostics();
     let (errors, others): (Vec<_>, Vec<_>) = touched.into_iter().partition(Diagnostic::is_error);
     output.print_lines(&text::opening(outcome))?;
     output.flush()?;

@@ -1,4 +1,4 @@
-//! What is made from the definition of the command line: its name under `kn`, completions and man pages.
+//! Shell completions, man pages, and the command's name when it runs as a `kn` plugin.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

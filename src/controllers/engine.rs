@@ -1,9 +1,9 @@
 //! Runs Knative's controllers, and simulates the rest of the cluster in between.
 //!
-//! Controllers run until none has anything to do. Then the first class of object that is waiting becomes ready, in the
-//! order certificates, pods, ingresses, and they run again. The order matters: a rollout starts only when the new
-//! Revision is ready, and gets its pace only when the Ingress is. A new Service has no rollout, so its objects may become
-//! ready sooner, which spares the reconciles that would only report that they are not.
+//! Controllers run until none has anything to do. Then the waiting certificates, or else pods, or else ingresses,
+//! become ready, and the controllers run again. The order matters: a rollout starts only when the new Revision is
+//! ready, and its steps are timed only when the Ingress is. A new Service has no rollout, so its objects may become
+//! ready sooner. That skips the reconciles that would only report "not ready".
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -124,7 +124,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Reserves memory for this many new Knative objects and their children.
-    pub(crate) fn expect(&mut self, new_roots: usize) {
+    pub(crate) fn reserve(&mut self, new_roots: usize) {
         self.store.reserve(new_roots * OBJECTS_PER_SERVICE);
     }
 
@@ -156,10 +156,10 @@ impl<'a> Engine<'a> {
     }
 
     /// Queues a Knative object and all that it owns, to find drift.
-    pub(crate) fn inspect(&mut self, root: &Key) {
+    pub(crate) fn enqueue_with_descendants(&mut self, root: &Key) {
         for member in self.with_descendants(root) {
             let id = self.store.id(&member.key);
-            self.schedule.inspect(&mut self.store, id);
+            self.schedule.enqueue_controllers(&mut self.store, id);
         }
     }
 
@@ -205,7 +205,7 @@ impl<'a> Engine<'a> {
         }
         for key in self.store.namespaces.take_unblocked() {
             let id = self.store.id(&key);
-            self.schedule.inspect(&mut self.store, id);
+            self.schedule.enqueue_controllers(&mut self.store, id);
             has_changed = true;
         }
         has_changed

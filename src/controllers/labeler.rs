@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::context::{Context, Outcome};
-use crate::api::conditions::Truth;
+use crate::api::conditions::ConditionStatus;
 use crate::api::keys::{self, routing_state};
 use crate::api::serving::{ConfigurationSpec, RevisionSpec, Route, TrafficTarget};
 use crate::cluster::Index;
@@ -17,7 +17,7 @@ pub(super) fn reconcile(context: &mut Context, route: &Route) -> Outcome {
     }
     let route_key = route.key();
     // Until the Route has settled, what it used to reach may still get requests.
-    if route.ready().truth != Truth::Unknown {
+    if route.ready().truth != ConditionStatus::Unknown {
         release_others(context, &route_key, &reached)?;
     }
     for key in &reached {

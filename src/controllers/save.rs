@@ -3,7 +3,7 @@
 
 use super::context::{Context, Halt, Outcome, Write};
 use super::world::World;
-use crate::admission::{self, Moment, set_defaults};
+use crate::admission::{self, Operation, set_defaults};
 use crate::api::codec::{Decode, Encode, decode_field, merge_changes};
 use crate::api::keys::queue_proxy::{RESOURCE_PERCENTAGE, RESOURCES};
 use crate::api::revision::QUEUE_PROXY;
@@ -75,7 +75,7 @@ impl Context<'_, '_> {
                 && semantically_equal(object.spec(), desired.spec())
         };
         if !is_desired(&object) {
-            set_defaults(&mut object, Moment::Reconcile, self.settings);
+            set_defaults(&mut object, Operation::Reconcile, self.settings);
         }
         if is_desired(&object) {
             return Ok(());

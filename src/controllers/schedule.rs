@@ -208,7 +208,7 @@ impl Schedule {
     }
 
     /// Queues an object's own controllers.
-    pub(crate) fn inspect(&mut self, store: &mut Store, object: Id) {
+    pub(crate) fn enqueue_controllers(&mut self, store: &mut Store, object: Id) {
         for &controller in Controller::of(store.key(object).kind) {
             self.enqueue(store, Task { controller, object }, Change::Spec);
         }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::namespaces::Namespaces;
 use super::reuse::Last;
-use crate::admission::{Moment, set_defaults};
+use crate::admission::{Operation, set_defaults};
 use crate::api::codec::{Decode, Encode, merge_changes};
 use crate::api::conditions::Conditions;
 use crate::api::{Resource, Spec, Status};
@@ -175,7 +175,7 @@ impl<'a> Store<'a> {
         }
         let stored = self.cluster.at(slot.position)?;
         let mut copy = stored.clone();
-        set_defaults(&mut copy, Moment::Reconcile, settings);
+        set_defaults(&mut copy, Operation::Reconcile, settings);
         if copy == *stored {
             slot.has_defaults = true;
             return Some(resource);

@@ -36,7 +36,7 @@ pub(crate) fn reconcile(cluster: &mut Cluster, name: &Text, world: &World) -> Op
         }
         return None;
     };
-    if selector.fault().is_some() {
+    if selector.why_invalid().is_some() {
         return None;
     }
     let namespace = cluster

@@ -1,8 +1,8 @@
 //! Groups diagnostics, so that one mistake is shown once. A line of a kustomize base, for example, gets a diagnostic in
 //! every overlay that includes it.
 //!
-//! Messages are compared whole, with placeholders for the object's name and namespace. Any of some hundreds of
-//! messages may quote those names, so comparing data would need a template and its arguments for each of them.
+//! Messages are compared whole, with placeholders for the object's name and namespace. Comparing structured data would
+//! mean storing a format string and its arguments for each of several hundred messages.
 
 use std::collections::BTreeMap;
 

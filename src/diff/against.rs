@@ -241,7 +241,8 @@ fn parent_of(child: &Object) -> Key {
     }
 }
 
-/// A namespace's UID is not in any plan, and a copy of a child may have been saved without its owners.
+/// Whether this is an `ownerReferences` difference to ignore. A plan cannot know the UID of a Namespace that is an
+/// owner, and an exported child may have had its `ownerReferences` stripped.
 fn is_owner_uid(field: &FieldChange) -> bool {
     field.path.has_key("ownerReferences") && (field.path.has_key("uid") || !field.before.exists())
 }

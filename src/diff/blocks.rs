@@ -20,7 +20,7 @@ const SMALLEST_GROUP: usize = 3;
 /// One Knative object, several with the same change, or changed settings.
 #[derive(Default)]
 pub(crate) struct Block<'a> {
-    /// For a block of settings, the sections that only the settings change.
+    /// The sections in this block. In a block of settings, those that differ only because of the settings.
     pub members: Vec<Member<'a>>,
     pub settings: Vec<SettingChange>,
     /// For a block of settings, the other sections of the same environments.
@@ -30,7 +30,7 @@ pub(crate) struct Block<'a> {
     /// Whether `environments` has every environment in which something changes.
     pub is_everywhere: bool,
     /// Whether no other block changes the minimum pods, so that this block accounts for all the change in the totals.
-    pub has_all_cost: bool,
+    pub has_all_min_pod_changes: bool,
 }
 
 impl Outcome {
@@ -55,7 +55,8 @@ impl Outcome {
     }
 }
 
-/// Blocks with a risk come first, then settings, then blocks with a cost, since a long review is truncated at the end.
+/// Blocks with a risk come first, then settings, then blocks that change the minimum number of pods, since a long
+/// review is truncated at the end.
 pub(crate) fn blocks<'a>(
     reviews: &'a [Review],
     risks: &'a [Risk],
@@ -70,9 +71,9 @@ pub(crate) fn blocks<'a>(
         members.retain(|member| !member.is_due_to_settings());
         blocks.extend(merged(group_sections(&members).into_iter().map(of_members)));
     }
-    let with_cost = blocks.iter().filter(|it| it.min_pods().is_some()).count();
+    let with_min_pods = blocks.iter().filter(|it| it.min_pods().is_some()).count();
     for block in &mut blocks {
-        block.has_all_cost = with_cost == 1;
+        block.has_all_min_pod_changes = with_min_pods == 1;
     }
     blocks.sort_by_cached_key(|it| (!it.has_risk(), !it.is_settings(), it.min_pods().is_none()));
     blocks

@@ -70,7 +70,8 @@ pub(super) fn add_literal_changes(plan: &Plan, root: &Key, changes: &mut Vec<Cha
     }
 }
 
-/// A changed default, or a reverted manual edit, changes the Configuration's template and not the Service's.
+/// The objects whose templates are compared: the root, then its Configuration. A changed default or a reverted manual
+/// edit shows only in the Configuration.
 fn template_objects(root: &Key) -> Vec<Key> {
     let mut holders = vec![root.clone(), root.with_kind(Kind::Configuration)];
     holders.dedup();

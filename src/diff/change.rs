@@ -97,7 +97,7 @@ impl Change {
     }
 
     /// Whether the whole object is added, replaced or deleted, and no predecessor or consequence explains that.
-    pub(crate) fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole_object(&self) -> bool {
         self.action != Action::Change && self.predecessor().is_none() && !self.is_collected
     }
 

@@ -27,7 +27,7 @@ impl FileState {
     }
 }
 
-/// What a run did with files, by the names that messages give them.
+/// Which files a run planned, and which it did not. Paths are written as they are in diagnostics.
 #[derive(Default)]
 pub(crate) struct FileUsage {
     /// The changed files that the user has not excluded.
@@ -90,7 +90,8 @@ impl Coverage {
         self.changed_unplanned_files().len()
     }
 
-    /// A changed option can affect an unplanned file even though no such file is edited.
+    /// The changed files that are not planned. If there are none, the unplanned files that the change affects without
+    /// editing them, for example through an option in `knplan.yaml`.
     pub(crate) fn changed_unplanned_files(&self) -> BTreeSet<&str> {
         let edited: BTreeSet<&str> = self.with_state(FileState::NotPlanned).collect();
         if !edited.is_empty() {
@@ -118,7 +119,8 @@ impl Coverage {
 }
 
 impl<'a> FullCoverage<'a> {
-    /// YAML comes first, since a script is more likely to deploy a YAML file than a README.
+    /// The changed files that no build read. YAML comes first, since it may be deployed in a way that knplan cannot
+    /// see.
     pub(crate) fn unread(self) -> Vec<&'a str> {
         let mut files: Vec<&str> = self.0.with_state(FileState::Unread).collect();
         files.sort_by_key(|file| {

@@ -69,20 +69,20 @@ impl EnvironmentDiff {
             unplanned: both.map(|it| it.unplanned.clone()),
             has_secret_values: both.iter().any(|it| it.has_secret_values),
         };
-        let mut left = both.map(parents);
+        let mut unpaired = both.map(parents);
         // A `namePrefix` may put the environment in every name. The names then show as a field that differs.
         let names: [fn(&Parent) -> String; 2] =
             [|it| it.key.name.to_string(), |it| it.short_name.clone()];
         for name in names {
             let of = |it: &Parent| (it.key.kind != Kind::KnativeService, it.key.kind, name(it));
-            for mut same_name in take_groups(&mut left, of) {
+            for mut same_name in take_groups(&mut unpaired, of) {
                 for [first, second] in take_pairs(&mut same_name) {
                     diff.add_pair(&first, &second);
                 }
-                put_back(&mut left, same_name);
+                put_back(&mut unpaired, same_name);
             }
         }
-        diff.only = left.map(|side| side.iter().map(|it| it.key.clone()).collect());
+        diff.only = unpaired.map(|side| side.iter().map(|it| it.key.clone()).collect());
         diff
     }
 

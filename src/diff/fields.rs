@@ -48,7 +48,7 @@ pub(crate) struct FieldChange {
 pub(crate) enum Relevance {
     /// Nothing else in the section shows this change.
     Primary,
-    /// A cause or an earlier object of its section has the same change.
+    /// The same change is already shown, as the cause of a new Revision or on another object of the same `Section`.
     Repeat,
     /// A consequence already shows it, as a traffic shift does for an Ingress's splits.
     Explained,

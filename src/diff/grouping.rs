@@ -165,7 +165,7 @@ pub(super) fn signature(member: &Member) -> Vec<SignaturePart> {
     parts.extend(member.risks.iter().map(|it| SignaturePart::Risk(it.kind)));
     let is_unexplained = section.is_unexplained();
     for change in &section.changes {
-        if section.action.is_none() && change.is_whole() {
+        if section.action.is_none() && change.is_whole_object() {
             parts.push(SignaturePart::Child(change.key.kind, change.action));
         }
         for field in &change.fields {

@@ -14,7 +14,8 @@ pub(crate) struct Impact {
     pub restarted: BTreeSet<Key>,
     /// The objects that override the setting with an annotation.
     pub overriding: BTreeSet<Key>,
-    /// Whether Knative reads the setting at runtime. Its effect is then known for edited objects too.
+    /// Whether Knative reads the setting at runtime. If so, `parents` also covers objects whose manifests changed.
+    /// Otherwise it may omit them, since the effect of the edit cannot always be told from that of the setting.
     pub is_read_at_runtime: bool,
     /// Whether the effective value is unchanged: it is only written differently, or the default is written out.
     pub is_equivalent: bool,

@@ -133,14 +133,14 @@ impl Outcome {
     }
 
     /// The diagnostics that the change introduces, and every error, since an error fails the run.
-    pub(crate) fn touched_diagnostics(&self) -> Vec<Diagnostic> {
-        let touched = self.diagnostics.iter().filter(|it| is_touched(it));
+    pub(crate) fn reported_diagnostics(&self) -> Vec<Diagnostic> {
+        let touched = self.diagnostics.iter().filter(|it| is_reported(it));
         touched.cloned().collect()
     }
 
-    /// The warnings and notes that the base has too, which a review only counts.
-    pub(crate) fn untouched_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.diagnostics.iter().filter(|it| !is_touched(it))
+    /// The warnings and notes that the base has too. A review prints how many there are, and does not list them.
+    pub(crate) fn inherited_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|it| !is_reported(it))
     }
 
     /// Whether the change removes something that a Service needs. That can happen without changing any Knative object.
@@ -158,10 +158,10 @@ impl Outcome {
         };
         self.diagnostics
             .iter()
-            .any(|it| is_touched(it) && is_danger(it))
+            .any(|it| is_reported(it) && is_danger(it))
     }
 }
 
-fn is_touched(diagnostic: &Diagnostic) -> bool {
+fn is_reported(diagnostic: &Diagnostic) -> bool {
     diagnostic.is_error() || !diagnostic.is_inherited
 }

@@ -52,7 +52,7 @@ pub(super) fn mark_repeats(section: &mut Section) {
                 Relevance::Incidental
             } else if is_explained(section, change, field) {
                 Relevance::Explained
-            } else if !completes_a_cause(section, field) && seen.insert(identity(field)) {
+            } else if !repeats_template_change(section, field) && seen.insert(identity(field)) {
                 Relevance::Primary
             } else {
                 Relevance::Repeat
@@ -69,8 +69,9 @@ fn identity(field: &FieldChange) -> [String; 3] {
     [path, field.before.to_string(), field.after.to_string()]
 }
 
-/// A container that is added to the template also appears in the pod, with Knative's usual additions. That is a repeat.
-fn completes_a_cause(section: &Section, field: &FieldChange) -> bool {
+/// Whether a child adds or removes the same field as the template. The values may differ: Knative adds fields of its
+/// own to a new container.
+fn repeats_template_change(section: &Section, field: &FieldChange) -> bool {
     field.is_added_or_removed() && section.causes().any(|it| it.field.path == field.path)
 }
 

@@ -105,7 +105,7 @@ impl Section {
         let comes_or_goes = matches!(self.action, Some(Action::Add | Action::Delete));
         self.changes.iter().filter(move |change| {
             let has_fields = change.key != self.parent && change.primary_fields().next().is_some();
-            !comes_or_goes && (has_fields || (change.is_whole() && !self.implies(change)))
+            !comes_or_goes && (has_fields || (change.is_whole_object() && !self.implies(change)))
         })
     }
 
@@ -122,7 +122,7 @@ impl Section {
     /// Whether objects change, and neither a consequence nor a notable field explains why. All fields are then shown.
     pub(crate) fn is_unexplained(&self) -> bool {
         let is_notable = |change: &Change| {
-            change.is_whole() || change.fields.iter().any(FieldChange::is_notable)
+            change.is_whole_object() || change.fields.iter().any(FieldChange::is_notable)
         };
         self.new_revisions.is_empty()
             && self.shifts.is_empty()

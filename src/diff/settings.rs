@@ -9,7 +9,7 @@ use crate::settings::{Feature, Settings, is_modelled};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 
-/// The placeholder for the ConfigMap's name in a change of release.
+/// The value of `SettingChange::config_map` when the Knative version changes, and not a ConfigMap.
 const RELEASE: &str = "Knative";
 
 /// A changed key of a `config-*` ConfigMap, another changed field of that ConfigMap or of the KnativeServing, or a

@@ -18,7 +18,7 @@ pub(super) fn reasons(from: &Release, to: &Release) -> Vec<Reason> {
     for (releases, text) in POD_CHANGES {
         if from.is_in(releases) != to.is_in(releases) {
             reasons.push(Reason {
-                release: releases.turning_point(),
+                release: releases.added_or_removed_in(),
                 text,
                 is_undone: from.is_newer_than(to),
             });

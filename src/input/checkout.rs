@@ -94,7 +94,7 @@ impl Checkout {
         }
     }
 
-    /// The checkout as it would be with these files, for asking who would read them.
+    /// The checkout as if these files existed and were empty, to find out whether a GitOps tool would apply them.
     pub(crate) fn with_empty_files(&self, files: BTreeSet<String>) -> Self {
         let mut nodes = FxHashMap::default();
         for file in &files {

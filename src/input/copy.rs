@@ -9,14 +9,14 @@ use super::scratch::{self, unless_interrupted};
 use super::tree::Tree;
 use super::trust::Trust;
 
-pub(crate) struct Copy<'a> {
+pub(crate) struct TempCopy<'a> {
     tree: &'a Tree,
     folder: scratch::Folder,
-    /// Where the top of the repository is, from `folder`. It is deep enough for the paths that lead outside.
+    /// The repository's root, relative to `folder`. It is nested deep enough that `../` paths stay inside `folder`.
     top: String,
 }
 
-impl<'a> Copy<'a> {
+impl<'a> TempCopy<'a> {
     /// None of `paths` may lead through a link. A link among them is copied as a link, and a folder without its files.
     pub(crate) fn new<'p>(
         tree: &'a Tree,

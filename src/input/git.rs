@@ -248,7 +248,8 @@ impl Git {
         command
     }
 
-    /// Remembers a failure. Without git a folder can still be searched, and what needs git says so.
+    /// Records a failure, unless git is not installed. Folders can be searched without git, and flags that need it
+    /// report their own error.
     pub(super) fn fail(&self, error: &GitError) {
         if !error.is_not_installed {
             self.failure.get_or_init(|| error.diagnostic());

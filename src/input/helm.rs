@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use super::copy::Copy;
+use super::copy::TempCopy;
 use super::program::{self, Failure};
 use crate::kube::Kind;
 
@@ -19,7 +19,7 @@ pub(crate) fn knative_apis() -> impl Iterator<Item = String> {
 
 /// Runs `helm template`.
 pub(crate) fn template(
-    copy: &Copy,
+    copy: &TempCopy,
     release: &str,
     chart: &Path,
     arguments: &[OsString],
@@ -30,15 +30,15 @@ pub(crate) fn template(
 }
 
 /// Downloads a chart's dependencies into its `charts` folder.
-pub(crate) fn fetch_dependencies(copy: &Copy, chart: &Path) -> Result<(), Failure> {
+pub(crate) fn fetch_dependencies(copy: &TempCopy, chart: &Path) -> Result<(), Failure> {
     let mut helm = command(copy);
     helm.args(["dependency", "update"]).arg(chart);
     program::run(&mut helm).map(drop)
 }
 
-fn command(copy: &Copy) -> Command {
+fn command(copy: &TempCopy) -> Command {
     let mut helm = Command::new("helm");
-    // `date` prints local time, and a controller's is UTC.
+    // The template function `date` uses the local time zone, and Argo CD and Flux run in UTC.
     helm.env("TMPDIR", copy.temp_folder()).env("TZ", "UTC");
     helm
 }

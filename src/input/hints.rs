@@ -27,7 +27,7 @@ pub(crate) struct ContentHints {
     pub mentions_knative: bool,
     /// It contains the word "knative" anywhere, as the values of a generic chart may.
     pub has_the_word: bool,
-    /// It names the API group or the kind of such an object, and not just the namespace `knative-serving`.
+    /// It contains `serving.knative` or `KnativeServing`. The namespace `knative-serving` alone does not count.
     pub names_serving_api: bool,
     /// It defines a Service or another of Knative Serving's kinds.
     pub defines_serving_object: bool,
@@ -67,7 +67,8 @@ pub(crate) struct ContentHints {
 impl ContentHints {
     pub(crate) fn of(text: &str) -> Self {
         let hints = Self::search(text);
-        // A snapshot holds one child. Its header on any other manifest must not hide that from a review.
+        // A real snapshot file holds only a child. Pasting its header onto another manifest must not hide that
+        // manifest.
         let may_deploy = hints.defines_knative() || hints.declares_units || hints.makes_services;
         if text.starts_with(SNAPSHOT_MARK) && (!may_deploy || has_only_children(text)) {
             return Self {
@@ -197,7 +198,7 @@ impl ContentHints {
         self.declares_units || self.defines_helm_release
     }
 
-    /// The signs of two texts together.
+    /// Combines the hints of two texts.
     pub(crate) fn and(self, other: Self) -> Self {
         Self {
             mentions_knative: self.mentions_knative || other.mentions_knative,
@@ -270,8 +271,8 @@ fn makes_services(document: &str) -> bool {
         && !values_of(document, "deploymentMode").any(|(_, mode)| is_mode_without_knative(mode))
 }
 
-/// The values of `namespace`, `targetNamespace` and the like, and the names of Namespaces. A template's expression
-/// gives `{{`, unless it is the release's own namespace.
+/// The values of `namespace`, `targetNamespace` and the like, and the names of Namespaces. For a templated value the
+/// result has `{{`. A plain `.Release.Namespace` is skipped.
 pub(crate) fn namespaces_in(text: &str) -> BTreeSet<String> {
     let is_the_releases = |offset: usize| {
         let line = text[offset..].lines().next().unwrap_or_default();

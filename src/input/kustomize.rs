@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::copy::Copy;
+use super::copy::TempCopy;
 use super::helm_guard;
 use super::program::{self, Failure};
 
@@ -16,7 +16,11 @@ pub(crate) fn is_inside_a_build() -> bool {
 }
 
 /// Builds a folder of a copy. kubectl stands in if there is no kustomize.
-pub(crate) fn build(copy: &Copy, folder: &Path, arguments: &[String]) -> Result<Vec<u8>, Failure> {
+pub(crate) fn build(
+    copy: &TempCopy,
+    folder: &Path,
+    arguments: &[String],
+) -> Result<Vec<u8>, Failure> {
     let run = |name: &str, verb: &str| {
         let mut command = Command::new(name);
         command.arg(verb).arg(folder).args(arguments);

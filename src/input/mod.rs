@@ -23,7 +23,7 @@ mod trust;
 mod typed_paths;
 
 pub(crate) use checkout::{Checkout, Node};
-pub(crate) use copy::Copy;
+pub(crate) use copy::TempCopy;
 pub(crate) use files::read_source;
 pub(crate) use git::{Git, USUAL_BRANCHES};
 pub(crate) use hints::{

@@ -1,7 +1,7 @@
 //! How a git revision differs from the checkout.
 //!
-//! Only these differences are read from git, and all else from disk. So the cost follows the change, and a file that
-//! has not changed is the same on both sides whatever git's filters made of it.
+//! Only these differences are read from git, and all else from disk. So the work is proportional to the size of the
+//! change, and an unchanged file is identical on both sides, even if a git filter rewrote it on checkout.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -18,7 +18,7 @@ use crate::diagnostic::{Code, Diagnostic, quote};
 const ABSENT_MODE: &[u8] = b"000000";
 const EXECUTABLE_MODE: &[u8] = b"100755";
 
-pub(super) struct Revision {
+pub(super) struct GitRevision {
     /// The revision as the user wrote it.
     pub name: String,
     /// All of `entries` and `left_out`, and the submodules that have moved.
@@ -52,7 +52,7 @@ struct Difference<'a> {
     own_path: String,
 }
 
-impl Revision {
+impl GitRevision {
     /// With no `commit`, a revision that has no files: the one before the first commit.
     pub(crate) fn new(
         checkout: &Checkout,

@@ -1,4 +1,4 @@
-//! What a checkout says of its paths, beside what git says.
+//! Tests that `Checkout` and `Tree` agree with git about changed and ignored paths.
 
 use std::collections::BTreeSet;
 use std::process::Command;

@@ -11,7 +11,7 @@ use super::files::{decode, read_source};
 use super::git::Git;
 use super::listing::Listing;
 use super::path;
-use super::revision::{Blob, Revision};
+use super::revision::{Blob, GitRevision};
 use super::trust::TRUST_REMEDY;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Source;
@@ -22,7 +22,7 @@ const MAX_LINKS: usize = 40;
 #[derive(Clone)]
 pub(crate) struct Tree {
     pub(crate) checkout: Arc<Checkout>,
-    pub(super) revision: Option<Arc<Revision>>,
+    pub(super) revision: Option<Arc<GitRevision>>,
 }
 
 /// Two trees have the same content at a path if they have the same version of it.
@@ -67,7 +67,7 @@ impl Tree {
         name: &str,
         commit: Option<&str>,
     ) -> Result<Self, Diagnostic> {
-        let revision = Revision::new(&self.checkout, git, name, commit)
+        let revision = GitRevision::new(&self.checkout, git, name, commit)
             .map_err(|error| git.failure.get_or_init(|| error).clone())?;
         Ok(Self {
             checkout: Arc::clone(&self.checkout),
@@ -159,7 +159,8 @@ impl Tree {
             .map_or(&[], |it| &it.unread_submodules)
     }
 
-    /// The changed files that a sparse checkout leaves out, and that are wanted, once with each content.
+    /// The changed files that a sparse checkout leaves out, and that `is_wanted` accepts. There is one entry for each
+    /// version.
     pub(crate) fn changes_left_out(
         &self,
         is_wanted: impl Fn(&str) -> bool,
@@ -179,7 +180,7 @@ impl Tree {
 
     /// What is at a path. A link is not followed.
     ///
-    /// What git ignores is there in every tree, since a build may need it and git has no other version of it.
+    /// A git-ignored file on disk counts as present at every revision: a build may need it, and git has no copy of it.
     pub(crate) fn node(&self, path: &str) -> Option<Node> {
         let Some(revision) = self.revision.as_ref().filter(|it| it.touches(path)) else {
             return self.checkout.node(path);
@@ -366,7 +367,7 @@ impl Tree {
             .unwrap_or(typed)
             .display()
             .to_string();
-        // Unlike `path_of`, the system follows a link before the `..` after it.
+        // Do not use `path_of`: it collapses `link/..` as text, whereas the OS follows the symlink first.
         let here = self.checkout.working_folder();
         let start = match typed.has_root() {
             true => "../".repeat(self.checkout.top_from_root().split('/').count()),
@@ -416,7 +417,7 @@ impl Tree {
         files
     }
 
-    fn entry(&self, file: &str) -> Option<(&Revision, Option<&Blob>)> {
+    fn entry(&self, file: &str) -> Option<(&GitRevision, Option<&Blob>)> {
         let revision = self.revision.as_deref()?;
         Some((revision, revision.entries.get(file)?.as_ref()))
     }

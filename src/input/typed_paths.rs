@@ -51,7 +51,7 @@ impl Trust {
 }
 
 impl Tree {
-    /// The tree in which to look for units under these paths. None if that is this one.
+    /// This tree with the trust that these paths need. None if its trust is already right.
     pub(crate) fn for_paths(&self, typed: &[PathBuf]) -> Option<Self> {
         let trust = self.checkout.trust.for_paths(self, typed);
         (trust != self.checkout.trust).then(|| Self {

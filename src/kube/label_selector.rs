@@ -51,8 +51,8 @@ impl LabelSelector {
     }
 
     /// Why Kubernetes cannot use it, as the rest of a sentence. Mirrors `LabelSelectorAsSelector`.
-    pub fn fault(&self) -> Option<String> {
-        self.0.iter().find_map(Requirement::fault)
+    pub fn why_invalid(&self) -> Option<String> {
+        self.0.iter().find_map(Requirement::why_invalid)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -96,7 +96,7 @@ impl Requirement {
         }
     }
 
-    pub(crate) fn operator_fault(&self) -> Option<String> {
+    pub(crate) fn why_operator_is_invalid(&self) -> Option<String> {
         let takes_values = match self.operator.as_str() {
             "In" | "NotIn" => true,
             "Exists" | "DoesNotExist" => false,
@@ -107,11 +107,12 @@ impl Requirement {
             .then(|| format!("gives `{}` {amount} values", self.operator))
     }
 
-    fn fault(&self) -> Option<String> {
+    fn why_invalid(&self) -> Option<String> {
         let has_sound_values = self.values.iter().all(|it| Form::LabelValue.fits(it));
         let is_sound = Form::Qualified.fits(&self.key) && has_sound_values;
         let invalid = || format!("asks for the invalid label {}", quote(&self.key));
-        self.operator_fault().or_else(|| (!is_sound).then(invalid))
+        self.why_operator_is_invalid()
+            .or_else(|| (!is_sound).then(invalid))
     }
 
     fn is_met_by(&self, label: Label) -> Option<bool> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::decoder::QUOTE_IT;
 use super::kind::group_of;
-use super::{Delivery, Key, Kind, Object};
+use super::{Key, Kind, ManagedBy, Object};
 use crate::diagnostic::{Code, Diagnostic, FieldProblem, Subject, quote};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
@@ -21,7 +21,7 @@ pub struct Manifest {
     /// Its own, or else the default for the run.
     pub namespace: Text,
     /// None if it is applied by hand, or by a tool that knplan does not follow.
-    pub delivery: Option<Arc<Delivery>>,
+    pub managed_by: Option<Arc<ManagedBy>>,
 }
 
 impl Manifest {
@@ -35,7 +35,7 @@ impl Manifest {
             },
             body,
             origin,
-            delivery: None,
+            managed_by: None,
         }
     }
 
@@ -58,7 +58,7 @@ impl Manifest {
 
     /// If not, it goes to whichever namespace `kubectl apply` is given.
     pub(crate) fn has_certain_namespace(&self) -> bool {
-        !self.body["metadata"]["namespace"].is_empty() || self.delivery.is_some()
+        !self.body["metadata"]["namespace"].is_empty() || self.managed_by.is_some()
     }
 
     /// For a message, as in "the Trigger `orders`". The kind need not be one that knplan knows.

@@ -106,31 +106,31 @@ impl Object {
     }
 
     pub fn metadata(&self) -> &Map {
-        self.map().hot("metadata").map()
+        self.map().get_inlined("metadata").map()
     }
 
     pub fn uid(&self) -> &Value {
-        self.metadata().hot("uid")
+        self.metadata().get_inlined("uid")
     }
 
     pub(crate) fn generation(&self) -> i64 {
-        self.metadata().hot("generation").int()
+        self.metadata().get_inlined("generation").int()
     }
 
     pub fn labels(&self) -> &Map {
-        self.metadata().hot("labels").map()
+        self.metadata().get_inlined("labels").map()
     }
 
     pub(crate) fn annotations(&self) -> &Map {
-        self.metadata().hot("annotations").map()
+        self.metadata().get_inlined("annotations").map()
     }
 
     pub fn spec(&self) -> &Value {
-        self.map().hot("spec")
+        self.map().get_inlined("spec")
     }
 
     pub fn status(&self) -> &Value {
-        self.map().hot("status")
+        self.map().get_inlined("status")
     }
 
     pub(crate) fn set_labels(&mut self, labels: Map) {
@@ -159,14 +159,14 @@ impl Object {
     }
 
     pub fn owners(&self) -> &[Value] {
-        self.metadata().hot("ownerReferences").items()
+        self.metadata().get_inlined("ownerReferences").items()
     }
 
     /// The reference to the owner that manages this object.
     pub(crate) fn controller(&self) -> Option<&Value> {
         self.owners()
             .iter()
-            .find(|owner| owner.map().hot("controller").is_true())
+            .find(|owner| owner.map().get_inlined("controller").is_true())
     }
 
     /// None also if the controller is of a kind that knplan does not know.

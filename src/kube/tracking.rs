@@ -2,7 +2,7 @@
 //!
 //! The tools add these when they apply an object, so a manifest says nothing about them.
 
-use super::delivery::Delivery;
+use super::managed_by::ManagedBy;
 use super::managed_fields;
 use super::object::Object;
 use crate::value::{Map, Value};
@@ -37,18 +37,18 @@ pub(crate) fn without_tracking(entries: &Map) -> Map {
 pub(crate) fn copy_tracking(
     live: &Object,
     manifest: &mut Object,
-    delivery: Option<&Delivery>,
+    managed_by: Option<&ManagedBy>,
     is_dump: bool,
 ) {
     let mut labels = with_tracking_of(live.labels(), manifest.labels());
     // Helm overwrites this label. If another tool applies the manifest, a value that it gives is the user's.
     let is_released = live.annotations().contains(HELM_RELEASE)
-        || delivery.is_some_and(|delivery| delivery.owner.is_helm_release());
+        || managed_by.is_some_and(|managed_by| managed_by.deployer.is_helm_release());
     let own_manager = &manifest.labels()[MANAGED_BY];
     if own_manager.exists() && !is_tracking(MANAGED_BY, own_manager) && !is_released {
         labels.set(MANAGED_BY, own_manager);
     }
-    if is_dump && has_instance_from_argo(live, manifest, delivery) {
+    if is_dump && has_instance_from_argo(live, manifest, managed_by) {
         labels.set(INSTANCE, &live.labels()[INSTANCE]);
     }
     let annotations = with_tracking_of(live.annotations(), manifest.annotations());
@@ -68,7 +68,11 @@ fn with_tracking_of(live: &Map, written: &Map) -> Map {
 }
 
 /// Argo CD can track by the `instance` label, which it then sets to the Application's name. Users set that label too.
-fn has_instance_from_argo(live: &Object, manifest: &Object, delivery: Option<&Delivery>) -> bool {
+fn has_instance_from_argo(
+    live: &Object,
+    manifest: &Object,
+    managed_by: Option<&ManagedBy>,
+) -> bool {
     let Some(instance) = live.labels()[INSTANCE].as_str() else {
         return false;
     };
@@ -76,8 +80,8 @@ fn has_instance_from_argo(live: &Object, manifest: &Object, delivery: Option<&De
     if let Some(application) = tracked_application(live) {
         return !is_written && instance == application;
     }
-    if let Some(delivery) = delivery {
-        return delivery.owner.sets_instance(instance);
+    if let Some(managed_by) = managed_by {
+        return managed_by.deployer.sets_instance(instance);
     }
     let managers = managed_fields::label_managers(live, INSTANCE);
     if !managers.is_empty() {

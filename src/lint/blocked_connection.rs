@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::lost_host::hosts_used_by;
 use super::related::Planned;
 use super::traffic::{
-    Findings, Pods, Policies, RequestPath, Served, is_traffic_policy, valid_selector,
+    Findings, Pods, Policies, RequestPath, RoutedRevision, is_traffic_policy, valid_selector,
 };
 use crate::api::networking::StoredRule;
 use crate::api::revision::ports;
@@ -106,7 +106,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
     let local_rules = rules.filter(|it| !it.is_public());
     let local_hosts: FxHashSet<&str> = local_rules.flat_map(StoredRule::hosts).collect();
     for revision in path.served() {
-        let Served { pods, port, .. } = &revision;
+        let RoutedRevision { pods, port, .. } = &revision;
         let is_proxied = revision.gets_requests_from_activator;
         let needs = [
             (is_proxied, &activator, *port, NO_REQUESTS),

@@ -1,7 +1,7 @@
 //! Istio's policies that refuse the activator's probes or the autoscaler's scrapes.
 
 use super::related::Planned;
-use super::traffic::{Findings, Pods, Policies, RequestPath, Served};
+use super::traffic::{Findings, Pods, Policies, RequestPath, RoutedRevision};
 use crate::api::revision::ports;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, all_of, quote};
 use crate::kube::label_selector::all_hold;
@@ -177,7 +177,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
     findings.diagnostics(Code::DeniedRequest, planned)
 }
 
-fn requests<'a>(revision: &Served, system_namespace: &'a str) -> Vec<Request<'a>> {
+fn requests<'a>(revision: &RoutedRevision, system_namespace: &'a str) -> Vec<Request<'a>> {
     let probe = Request {
         title: "the activator's probes",
         effect: "requests time out in the activator",

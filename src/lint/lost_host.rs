@@ -90,7 +90,7 @@ pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
     };
     let config_maps = related.inventory(Kind::ConfigMap);
     let mut scanned = FxHashMap::default();
-    let callers = &planned.unseen.callers;
+    let callers = &planned.outside_plan.callers;
     let of_callers: FxHashMap<Key, &Manifest> = callers
         .iter()
         .filter_map(|it| Some((it.key()?, it)))

@@ -92,7 +92,7 @@ pub(super) fn check_domain_labels(parent: &Written, diagnostics: &mut Diagnostic
         template.at("labels"),
         template.at("annotations"),
     ] {
-        if let Some((domain, key)) = settings.domains.missed(&labels, place.map())
+        if let Some((domain, key)) = settings.domains.domain_with_labels(&labels, place.map())
             && let Some(field) = place.get(key)
         {
             let message = format!(

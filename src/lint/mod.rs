@@ -1,7 +1,8 @@
 //! Warnings about valid manifests that do not do what their author meant. A correct manifest gets no diagnostic.
 //!
-//! Each rule has a file that is named after its code, with its explanation at the top, and a fixture in `fixtures/lint`.
-//! `app_label`, `deleted_broker`, `direct_route_traffic` and `ineffective_annotation` add to the code that their first line names.
+//! Each rule has a file that is named after its code, with its explanation at the top, and a fixture in
+//! `fixtures/lint`. `app_label`, `deleted_broker`, `direct_route_traffic` and `ineffective_annotation` have no code of
+//! their own. The header of each says which code it reports.
 
 mod app_label;
 mod causes;
@@ -46,7 +47,7 @@ pub(crate) mod wrong_address;
 
 pub(crate) use causes::name_the_cause;
 pub(crate) use deleted_broker::{is_broker_or_channel, is_subscriber};
-pub(crate) use related::Unseen;
+pub(crate) use related::OutsidePlan;
 pub(crate) use related::{Planned, delivered_namespaces, delivers_events};
 pub(crate) use relations::check_relations;
 pub(crate) use traffic::{is_infrastructure, is_traffic_policy};

@@ -5,7 +5,7 @@
 
 use crate::diagnostic::example_files::service;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
-use crate::kube::{Delivery, IgnoredFields, Object};
+use crate::kube::{IgnoredFields, ManagedBy, Object};
 use crate::value::{FieldPath, Step, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
@@ -46,10 +46,10 @@ spec:
 pub(crate) fn check(
     written: &Object,
     stored: &Object,
-    delivery: &Delivery,
+    managed_by: &ManagedBy,
     diagnostics: &mut Diagnostics,
 ) {
-    if !delivery.owner.compares_as_json(written) {
+    if !managed_by.deployer.compares_as_json(written) {
         return;
     }
     let mut paths = Vec::new();
@@ -62,7 +62,7 @@ pub(crate) fn check(
     if paths.is_empty() {
         return;
     }
-    let ignored = IgnoredFields::of(delivery.owner.ignored_differences(), written);
+    let ignored = IgnoredFields::of(managed_by.deployer.ignored_differences(), written);
     for path in paths {
         if !ignored.cover(&path) {
             warn(

@@ -73,7 +73,7 @@ pub(super) fn check(parent: &Written, entry: &Entry, diagnostics: &mut Diagnosti
 
 fn check_dry_run(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     if !parent.settings.release.is_in(POD_DRY_RUN) {
-        let end = POD_DRY_RUN.turning_point();
+        let end = POD_DRY_RUN.added_or_removed_in();
         let message = format!(
             "Knative Serving does not read `{}` from {end} on",
             entry.key

@@ -146,7 +146,10 @@ fn absent(
             .iter()
             .any(|field| it.body["spec"][*field].to_string().contains(name))
     };
-    if planned.unseen.issuers || name == SELF_SIGNED_ISSUER || planned.objects().any(may_make_it) {
+    if planned.outside_plan.issuers
+        || name == SELF_SIGNED_ISSUER
+        || planned.objects().any(may_make_it)
+    {
         return None;
     }
     if let Some(same_name) = issuers.iter().find(|it| it.name() == name) {

@@ -1,8 +1,8 @@
 //! Applies one manifest: builds the request that kubectl or the GitOps tool would send, and runs admission on it.
 
-use super::delivery::{self, SkipReason};
+use super::managed_by::{self, SkipReason};
 use super::request::Baseline;
-use crate::admission::{Moment, admit_manifest, decode_status, records_users, set_defaults};
+use crate::admission::{Operation, admit_manifest, decode_status, records_users, set_defaults};
 use crate::api::keys;
 use crate::api::schema::shape_of;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, FieldProblem};
@@ -10,7 +10,7 @@ use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
 
 use crate::kube::{
-    Delivery, IgnoredFields, Key, LAST_APPLIED, Manifest, Object, Strategy, decoder, tracking,
+    IgnoredFields, Key, LAST_APPLIED, ManagedBy, Manifest, Object, Strategy, decoder, tracking,
 };
 use crate::lint::{Linter, out_of_sync};
 use crate::settings::Settings;
@@ -65,34 +65,35 @@ pub(super) struct Applier<'a> {
 
 impl Applier<'_> {
     pub(crate) fn apply(&self, key: &Key, manifest: &Manifest, live: Option<&Object>) -> Attempt {
-        let delivery = manifest.delivery.as_deref();
+        let managed_by = manifest.managed_by.as_deref();
         let is_dump = self.baseline == Baseline::Live;
         let mut written = as_written(key, manifest);
         if let Some(live) = live {
-            tracking::copy_tracking(live, &mut written, delivery, is_dump);
+            tracking::copy_tracking(live, &mut written, managed_by, is_dump);
         }
-        let mut attempt = self.attempt(&written, live, delivery);
+        let mut attempt = self.attempt(&written, live, managed_by);
 
-        if let (Some(delivery), Some(live)) = (delivery, live)
-            && let ignored = IgnoredFields::of(delivery.owner.ignored_differences(), &written)
+        if let (Some(managed_by), Some(live)) = (managed_by, live)
+            && let ignored = IgnoredFields::of(managed_by.deployer.ignored_differences(), &written)
             && let Some(respected) = ignored.taken_from(live, &written)
-            && let respected = self.attempt(&respected, Some(live), Some(delivery))
+            && let respected = self.attempt(&respected, Some(live), Some(managed_by))
             && let Write::Store(object) | Write::Recreate(object) = &respected.write
             && changes_anything(&attempt.write, Some(object))
         {
-            let is_respected = ignored.is_exact && delivery.owner.respects_ignored_differences();
+            let is_respected =
+                ignored.is_exact && managed_by.deployer.respects_ignored_differences();
             if is_respected {
                 attempt = respected;
             }
             attempt
                 .diagnostics
-                .push(delivery::ignored_note(key, delivery, is_respected));
+                .push(managed_by::ignored_note(key, managed_by, is_respected));
         }
 
         // Without a base or a dump, show what the manifest creates even if its tool would skip it for now.
         if self.baseline != Baseline::Nothing
-            && let Some(delivery) = delivery
-            && let Some(skip) = SkipReason::find(delivery, &written, live, is_dump)
+            && let Some(managed_by) = managed_by
+            && let Some(skip) = SkipReason::find(managed_by, &written, live, is_dump)
         {
             let would_change = changes_anything(&attempt.write, live);
             attempt.write = Write::Nothing;
@@ -101,13 +102,13 @@ impl Applier<'_> {
                 attempt.diagnostics.clear();
             }
             if would_change {
-                attempt.diagnostics.push(skip.note(key, delivery));
+                attempt.diagnostics.push(skip.note(key, managed_by));
             }
         } else if live.is_some()
-            && let Some(mark) = delivery.and_then(|it| it.owner.waiting_mark(&written))
+            && let Some(mark) = managed_by.and_then(|it| it.deployer.hook_annotation(&written))
             && changes_anything(&attempt.write, live)
         {
-            attempt.diagnostics.push(delivery::waiting_note(key, &mark));
+            attempt.diagnostics.push(managed_by::hook_note(key, &mark));
         }
         attempt
     }
@@ -116,13 +117,13 @@ impl Applier<'_> {
         &self,
         written: &Object,
         live: Option<&Object>,
-        delivery: Option<&Delivery>,
+        managed_by: Option<&ManagedBy>,
     ) -> Attempt {
         let Admitted {
             object,
             mut diagnostics,
             is_recreated,
-        } = self.admit(written, live, delivery);
+        } = self.admit(written, live, managed_by);
         decode_status(written, &mut diagnostics);
         if object.json_size() > LARGEST_OBJECT {
             let message = format!(
@@ -149,8 +150,8 @@ impl Applier<'_> {
 
         let mut warnings = Diagnostics::default();
         self.linter.check(written, &object, &mut warnings);
-        if !is_refused && let Some(delivery) = delivery {
-            out_of_sync::check(written, &object, delivery, &mut warnings);
+        if !is_refused && let Some(managed_by) = managed_by {
+            out_of_sync::check(written, &object, managed_by, &mut warnings);
         }
         let mut diagnostics = diagnostics.0;
         // A field that is refused needs no warning too.
@@ -173,9 +174,9 @@ impl Applier<'_> {
         &self,
         written: &Object,
         live: Option<&Object>,
-        delivery: Option<&Delivery>,
+        managed_by: Option<&ManagedBy>,
     ) -> Admitted {
-        let strategy = delivery::strategy(written, live, delivery, self.method);
+        let strategy = managed_by::strategy(written, live, managed_by, self.method);
         let send = |live| match &strategy {
             Strategy::ServerSide(how) => apply::server_side(written, live, how),
             _ => apply::client_side(written, live),
@@ -198,7 +199,8 @@ impl Applier<'_> {
             Strategy::Recreate => recreate(),
             Strategy::ClientSide | Strategy::ServerSide(_) => {
                 let mut admitted = self.update(written, applied, live);
-                if delivery.is_some_and(|delivery| delivery.owner.is_forced(written, live)) {
+                if managed_by.is_some_and(|managed_by| managed_by.deployer.is_forced(written, live))
+                {
                     if admitted.diagnostics.0.iter().any(triggers_force) {
                         return recreate();
                     }
@@ -243,11 +245,14 @@ impl Applier<'_> {
             .find(|diagnostic| diagnostic.code == Code::Immutable);
         if let Some(refusal) = immutable.cloned() {
             if self.is_repeat(&applied, live) {
-                return Admitted::new(live.clone(), vec![frozen_reapply(&live.key, &refusal)]);
+                return Admitted::new(
+                    live.clone(),
+                    vec![immutable_reapply_warning(&live.key, &refusal)],
+                );
             }
             if is_about_the_spec(&refusal) {
-                // The dropped defaults break other rules too. Report only the errors that a new template name would not
-                // fix.
+                // An apply drops the defaults inside lists, which causes more errors when the spec is immutable.
+                // Renaming the template would fix those, so validate the object as if it were new.
                 diagnostics = admit_manifest(&mut applied.object.clone(), None, self.settings).0;
                 diagnostics.push(refusal);
             }
@@ -274,14 +279,15 @@ impl Applier<'_> {
             key: object.key.clone(),
             body: decoder::decode(object, shape, &mut Diagnostics::default()),
         };
-        set_defaults(&mut defaulted, Moment::Reconcile, self.settings);
+        set_defaults(&mut defaulted, Operation::Reconcile, self.settings);
         defaulted
     }
 
-    /// If the live object has nothing but the manifest's fields and their defaults, no record is needed.
+    /// Whether the live object has only the manifest's fields and their defaults. If so, no field was removed from the
+    /// manifest, and it does not matter that `last-applied-configuration` or `managedFields` is missing.
     fn has_only_what_is_written(&self, live: &Object, written: &Object) -> bool {
         let mut fresh = written.clone();
-        set_defaults(&mut fresh, Moment::Create, self.settings);
+        set_defaults(&mut fresh, Operation::Create, self.settings);
         let covers_metadata =
             |field: &str| has_fields_of(&fresh["metadata"][field], &live["metadata"][field]);
         covers_metadata("annotations")
@@ -368,7 +374,7 @@ fn explain_ineffective_force(diagnostics: &mut [Diagnostic]) {
     }
 }
 
-fn frozen_reapply(key: &Key, refusal: &Diagnostic) -> Diagnostic {
+fn immutable_reapply_warning(key: &Key, refusal: &Diagnostic) -> Diagnostic {
     let message = format!(
         "the {key} has not changed, yet Knative would refuse it if it were applied again; knplan assumes that it is not applied again"
     );

@@ -53,7 +53,8 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
         .extend(garbage_collection::rollbacks(&plan));
     downgrade_inherited_errors(&mut plan.diagnostics, &base_errors, &edited);
     for diagnostic in &mut plan.diagnostics {
-        // Only a comparison numbers the Revisions, so the base has no such note.
+        // The base's plan never has this note, so `mark_inherited` cannot match it. Treat it as inherited if the
+        // object's manifest is unchanged.
         if diagnostic.code == Code::AssumedNumber {
             diagnostic.is_inherited =
                 subject_key(diagnostic).is_some_and(|key| plan.unedited.contains(&key));
@@ -66,7 +67,7 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
             diagnostic.is_inherited = false;
         }
     }
-    // A commit does not decide whether a pipeline applies an unchanged file again, or how.
+    // Drop the warnings about applying a manifest again. They depend on how the pipeline deploys, not on this commit.
     let is_about_reapplying = |code| matches!(code, Code::FrozenReapply | Code::NoApplyRecord);
     plan.diagnostics
         .retain(|diagnostic| !is_about_reapplying(diagnostic.code));

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::live::Live;
 use super::parents::serving_key;
 use super::request::Request;
-use crate::admission::{Moment, set_defaults};
+use crate::admission::{Operation, set_defaults};
 use crate::cluster::Cluster;
 use crate::diagnostic::Subject;
 use crate::kube::{Key, Manifest, Object};
@@ -48,12 +48,12 @@ impl Declared {
 
     /// Whether both sides have the same manifests for a key, and the same one is applied last.
     fn agrees_on(&self, key: &Key, other: &Self) -> bool {
-        self.ends_like(key, other)
+        self.has_same_last_manifest(key, other)
             && self.copies(key).iter().all(|it| other.has(key, it))
             && other.copies(key).iter().all(|it| self.has(key, it))
     }
 
-    fn ends_like(&self, key: &Key, other: &Self) -> bool {
+    fn has_same_last_manifest(&self, key: &Key, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|side| side.copies(key).last().map(|it| &it.body));
         ours == theirs
     }
@@ -65,7 +65,8 @@ impl Declared {
         unedited.cloned().collect()
     }
 
-    /// The objects that the change adds or edits, under every subject that a diagnostic may use for them.
+    /// The objects that the change adds or edits. One with a misspelt `apiVersion` or `kind` is listed both as written
+    /// and as corrected, since a diagnostic may name either.
     pub(crate) fn edited(&self, base: &Self) -> BTreeSet<Subject> {
         let mut subjects = BTreeSet::new();
         for (key, copies) in &self.0 {
@@ -81,8 +82,9 @@ impl Declared {
     /// that copy to the end, so that the edit shows.
     pub(crate) fn put_edited_copies_last(&self, other: &Self, manifests: &mut Vec<Manifest>) {
         let is_hidden_edit = |manifest: &mut Manifest| {
-            serving_key(manifest)
-                .is_some_and(|key| !other.has(&key, manifest) && self.ends_like(&key, other))
+            serving_key(manifest).is_some_and(|key| {
+                !other.has(&key, manifest) && self.has_same_last_manifest(&key, other)
+            })
         };
         let hidden: Vec<Manifest> = manifests.extract_if(.., is_hidden_edit).collect();
         manifests.extend(hidden);
@@ -140,7 +142,7 @@ fn as_written(key: &Key, manifest: &Manifest, settings: &Settings) -> Object {
     }
     object.remove("status");
     object.entry("metadata").remove("uid");
-    set_defaults(&mut object, Moment::Create, settings);
+    set_defaults(&mut object, Operation::Create, settings);
     object
 }
 

@@ -144,7 +144,8 @@ pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// The least number of unused Revisions that are newer than `revision`. None if nothing shows that it was ever unused.
+/// A lower bound on how many non-active Revisions are newer than `revision`. None if it may always have been active, or
+/// is exempt from garbage collection.
 fn newer_unused(
     revision: &Key,
     parent: &Key,

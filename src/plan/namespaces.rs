@@ -75,8 +75,8 @@ impl PolicyReport<'_> {
         policies
     }
 
-    /// For each assumed setting that several objects depend on, their names. The setting gets only one warning, which
-    /// lists them.
+    /// For each setting without which the namespace would refuse the pods of several objects, the names of those
+    /// objects. The setting gets one warning, which lists them all.
     fn dependents_by_setting(&self) -> BTreeMap<&str, String> {
         let mut by_setting: BTreeMap<&str, BTreeSet<&Key>> = BTreeMap::new();
         for (parent, finding) in self.findings_by_parent() {
@@ -120,7 +120,7 @@ impl PolicyReport<'_> {
         for (deployment, Finding { effect, violation }) in found {
             if let Some(deployment) = self.cluster.get(&deployment) {
                 let parent = &self.cluster.root_of(deployment).key;
-                if violation.is_shortage && over_quota.contains(&(parent, &violation.policy)) {
+                if violation.exceeds_quota && over_quota.contains(&(parent, &violation.policy)) {
                     continue;
                 }
                 let violations = by_policy
@@ -137,7 +137,7 @@ impl PolicyReport<'_> {
     fn over_quota(&self) -> BTreeSet<(&Key, &Key)> {
         let mut over_quota = BTreeSet::new();
         for (parent, Finding { violation, .. }) in self.findings_by_parent() {
-            if violation.is_shortage {
+            if violation.exceeds_quota {
                 over_quota.insert((parent, &violation.policy));
             }
         }
@@ -241,7 +241,7 @@ fn new_pod_diagnostic(
     let mut help = violation.remedy.clone();
     let mut diagnostic = match effect {
         Effect::Refused => {
-            let code = if violation.is_shortage {
+            let code = if violation.exceeds_quota {
                 Code::OverQuota
             } else {
                 Code::PodRefused

@@ -35,7 +35,7 @@ pub(super) fn add(
         if !object.owners().is_empty() {
             continue;
         }
-        let is_data = matches!(
+        let replaces_live_object = matches!(
             object.key.kind,
             Kind::ConfigMap
                 | Kind::Secret
@@ -48,10 +48,10 @@ pub(super) fn add(
         );
         match cluster.get(&object.key) {
             // Keep the fields that others have set in the cluster, such as a Namespace's Pod Security level.
-            Some(existing) if !is_data && object.key.kind.is_policy() => {
+            Some(existing) if !replaces_live_object && object.key.kind.is_policy() => {
                 cluster.put(apply::client_side(&object, Some(existing)).object);
             }
-            Some(existing) if !is_data => {
+            Some(existing) if !replaces_live_object => {
                 let owner = &cluster.root_of(existing).key;
                 if owner.kind.is_serving() {
                     diagnostics.push(manifest.locate(name_is_taken(&object.key, owner)));

@@ -70,7 +70,7 @@ pub(super) fn number_after_pins(
             || pins.iter().any(|it| it.is_beside_latest_of(&key));
         let is_last = !follows_latest && first.generation < last.generation;
         let generation = last.generation.saturating_add((!is_last).into());
-        // For a higher number, the `assumed-reference` note already says this.
+        // A pin to Revision 2 or later gets an `assumed-reference` note, and needs no second note here.
         if first.generation == 1 || is_last {
             let message = format!(
                 "`{}` is assumed to exist already as an earlier Revision, so the template is planned as `{}`",

@@ -9,7 +9,7 @@ use super::parents::{serving_key, unknown_api};
 use super::request::{Baseline, Request};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::kube::{Delivery, Fate, Key, Manifest, Object, marks};
+use crate::kube::{DeployerChange, Key, ManagedBy, Manifest, Object, marks};
 use crate::settings::is_settings;
 use crate::value::Value;
 
@@ -26,15 +26,15 @@ pub(super) fn pruned(
     }
     let mut pruned = Vec::new();
     for parent in removed_parents(request, parents, live, baseline) {
-        let delivery = match live.manifests.get(&parent.key) {
-            Some(manifest) => manifest.delivery.as_deref(),
-            None => tracked_delivery(parent, &request.manifests),
+        let managed_by = match live.manifests.get(&parent.key) {
+            Some(manifest) => manifest.managed_by.as_deref(),
+            None => tracking_deployer(parent, &request.manifests),
         };
-        if let Some(reason) = reason_to_keep(parent, delivery) {
+        if let Some(reason) = reason_to_keep(parent, managed_by) {
             diagnostics.push(kept_note(&parent.key, &reason));
             continue;
         }
-        diagnostics.extend(delivery.and_then(|it| pending_note(it, &request.manifests)));
+        diagnostics.extend(managed_by.and_then(|it| pending_note(it, &request.manifests)));
         pruned.push(parent.key.clone());
     }
     pruned
@@ -52,7 +52,7 @@ pub(super) fn kept_non_knative(
         if let Some(key) = key_of(manifest)
             && !key.kind.is_serving()
             && !present.contains(&key)
-            && let Some(reason) = reason_to_keep(&manifest.body, manifest.delivery.as_deref())
+            && let Some(reason) = reason_to_keep(&manifest.body, manifest.managed_by.as_deref())
         {
             if is_settings(manifest) {
                 diagnostics.push(kept_note(&key, &reason));
@@ -65,7 +65,7 @@ pub(super) fn kept_non_knative(
 
 /// Whether an object stays in the cluster when its manifest is removed.
 pub(super) fn is_kept(manifest: &Manifest) -> bool {
-    reason_to_keep(&manifest.body, manifest.delivery.as_deref()).is_some()
+    reason_to_keep(&manifest.body, manifest.managed_by.as_deref()).is_some()
 }
 
 /// The live Knative objects that have no owner and no manifest.
@@ -115,25 +115,29 @@ fn has_outside_owner(parent: &Object, live: &Cluster) -> bool {
     parent.owners().iter().any(is_outside)
 }
 
-/// The Application, Kustomization or release that deploys `manifests`, and that the live object's tracking labels name.
-fn tracked_delivery<'a>(live: &Object, manifests: &'a [Manifest]) -> Option<&'a Delivery> {
-    let mut deliveries = manifests
+/// The Application, Kustomization or HelmRelease that tracks the live object, among those that deploy `manifests`.
+fn tracking_deployer<'a>(live: &Object, manifests: &'a [Manifest]) -> Option<&'a ManagedBy> {
+    let mut managers = manifests
         .iter()
-        .filter_map(|manifest| manifest.delivery.as_deref());
-    deliveries.find(|delivery| delivery.owner.tracks(live))
+        .filter_map(|manifest| manifest.managed_by.as_deref());
+    managers.find(|managed_by| managed_by.deployer.tracks(live))
 }
 
 /// Why the object is kept, worded to follow "since". None if it is deleted.
 ///
 /// Each tool respects only its own annotations. If the tool is unknown, those of any tool count.
-fn reason_to_keep(object: &Value, delivery: Option<&Delivery>) -> Option<String> {
-    let Some(Delivery { owner, owner_fate }) = delivery else {
+fn reason_to_keep(object: &Value, managed_by: Option<&ManagedBy>) -> Option<String> {
+    let Some(ManagedBy {
+        deployer,
+        deployer_change,
+    }) = managed_by
+    else {
         return marks::kept_by_any_tool(object);
     };
-    if owner.is_suspended() {
-        return Some(format!("the {owner} is suspended"));
+    if deployer.is_suspended() {
+        return Some(format!("the {deployer} is suspended"));
     }
-    owner.reason_to_keep(object, *owner_fate)
+    deployer.reason_to_keep(object, *deployer_change)
 }
 
 fn kept_note(key: &Key, reason: &str) -> Diagnostic {
@@ -149,19 +153,24 @@ fn kept_note(key: &Key, reason: &str) -> Diagnostic {
 
 /// A note on the step that is needed before the tool deletes anything. None if it deletes automatically.
 fn pending_note(
-    Delivery { owner, owner_fate }: &Delivery,
+    ManagedBy {
+        deployer,
+        deployer_change,
+    }: &ManagedBy,
     head: &[Manifest],
 ) -> Option<Diagnostic> {
-    let mut deliveries = head.iter().filter_map(|it| it.delivery.as_deref());
-    let is_emptied = !deliveries.any(|it| Arc::ptr_eq(&it.owner, owner));
-    let (message, help) = match owner_fate {
-        Fate::Redirected => (
+    let mut managers = head.iter().filter_map(|it| it.managed_by.as_deref());
+    let is_emptied = !managers.any(|it| Arc::ptr_eq(&it.deployer, deployer));
+    let (message, help) = match deployer_change {
+        DeployerChange::Redirected => (
             format!(
-                "the {owner} moves to another cluster, and nothing deletes its objects in the old cluster"
+                "the {deployer} moves to another cluster, and nothing deletes its objects in the old cluster"
             ),
             "they keep running there until you delete them by hand",
         ),
-        Fate::Stays | Fate::Removed => owner.pending_deletion(*owner_fate, is_emptied)?,
+        DeployerChange::Stays | DeployerChange::Removed => {
+            deployer.pending_deletion(*deployer_change, is_emptied)?
+        }
     };
     Some(Diagnostic::note(Code::PendingDeletion, message).help(help))
 }

@@ -40,9 +40,9 @@ impl Reconciler<'_> {
         // A refused object blocks everything after it, so only a run without quotas shows how much quota is needed.
         let unlimited = namespaces(&start).without_quotas();
         let unlimited = self.run_in(unlimited, parents, &mut start.clone());
-        let advised = namespaces(&start).with_demand_of(&unlimited.settled.namespaces);
+        let with_known_demand = namespaces(&start).with_demand_of(&unlimited.settled.namespaces);
         *cluster = start;
-        self.run_in(advised, parents, cluster)
+        self.run_in(with_known_demand, parents, cluster)
     }
 
     fn run_in<'s>(
@@ -53,7 +53,7 @@ impl Reconciler<'_> {
     ) -> Reconciled<'s> {
         let mut engine = Engine::new(cluster, self.world, namespaces);
         let new_parents = parents.keys().filter(|key| self.before.get(key).is_none());
-        engine.expect(new_parents.count());
+        engine.reserve(new_parents.count());
         engine.catch_up(parents.keys());
 
         let mut accepted = BTreeSet::new();
@@ -92,7 +92,7 @@ impl Reconciler<'_> {
             engine.delete(key);
         }
         for key in parents.keys().chain(self.live_only) {
-            engine.inspect(key);
+            engine.enqueue_with_descendants(key);
         }
         Reconciled {
             accepted,

@@ -6,7 +6,7 @@ use crate::controllers::LoadBalancer;
 use crate::diagnostic::Diagnostic;
 use crate::kube::apply::Method;
 use crate::kube::{Key, Manifest};
-use crate::lint::Unseen;
+use crate::lint::OutsidePlan;
 use crate::settings::Release;
 use crate::value::Text;
 
@@ -14,7 +14,7 @@ use crate::value::Text;
 pub struct Options {
     /// By default the one that the settings name.
     pub release: Option<&'static Release>,
-    /// Whether `release` was given only for the base of a diff.
+    /// Whether `--base-knative` was given. If the head names no release, the plan then shows an upgrade to the default.
     pub previews_upgrade: bool,
     pub cluster_domain: Option<String>,
     pub apply: Method,
@@ -27,7 +27,7 @@ pub struct Options {
     pub load_balancer: Option<LoadBalancer>,
     /// Nanoseconds since 1970.
     pub now: Option<i64>,
-    /// The number of the first Revision of each Configuration that is known to have a history.
+    /// For each Configuration that is assumed to have older Revisions, the number at which this plan starts counting.
     pub first_generations: FxHashMap<Key, i64>,
 }
 
@@ -39,7 +39,7 @@ pub struct Request {
     /// Objects that knplan assigned to another environment by a guess, and that may be in this cluster too. They are
     /// not planned, and a reference to one of them is not reported as missing.
     pub elsewhere: Vec<Manifest>,
-    pub unseen: Unseen,
+    pub outside_plan: OutsidePlan,
     pub options: Options,
     /// The diagnostics from reading the input.
     pub diagnostics: Vec<Diagnostic>,

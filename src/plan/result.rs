@@ -76,7 +76,7 @@ impl Plan {
 
 /// The effect of one changed setting, on top of the earlier stages.
 pub struct Stage {
-    /// Each ConfigMap and key. Empty for the release.
+    /// The settings that this stage changes, as (ConfigMap, key). Empty if the stage is the change of Knative release.
     pub keys: Vec<(Text, Text)>,
     /// The objects that are added, deleted or changed.
     pub changed: BTreeSet<Key>,

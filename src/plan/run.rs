@@ -206,7 +206,7 @@ fn run_under(
     let planned = Planned {
         manifests,
         elsewhere: &request.elsewhere,
-        unseen: &request.unseen,
+        outside_plan: &request.outside_plan,
         parents: &parents,
         staying: absent.staying,
         deleted: absent.deleted,

@@ -143,7 +143,7 @@ fn has_a_credential(row: &Row, above: &[Row], below: &[Row]) -> bool {
     let follows_flag = above.first().is_some_and(|it| {
         it.column == row.column && is_credential_argument(unquoted(it.text), unquoted(row.text))
     });
-    // A typo in the key is one of the reasons for which the line is shown.
+    // Match misspellings of `value` and `valueFrom` too, since a diagnostic about that typo would quote the line.
     let is_text = !row.value().is_empty() && !row.value().starts_with('{');
     let is_value = nearest(row.key(), ["value"]).is_some()
         || (is_text && nearest(row.key(), ["valueFrom"]).is_some());

@@ -44,7 +44,7 @@ impl Slot {
     }
 }
 
-/// Hides the credentials on both sides of a change. What differed still differs.
+/// Hides the credentials on both sides of a change. If the two values differed, the redacted values differ too.
 pub(crate) fn change(before: &mut Value, after: &mut Value, slot: Slot) {
     let differs = before != after;
     let mut current: FxHashSet<(u64, Text)> = FxHashSet::default();

@@ -1,9 +1,9 @@
 //! Keeping secrets and credentials out of what knplan prints.
 //!
-//! - A **secret** is known: it is the data of a Secret. A [`Redactor`] takes it out of a plan and its diagnostics before
-//!   any format sees them, and [`stderr`] out of the errors of kustomize and Helm.
-//! - A **credential** is a guess, from a value's name or form. Data formats keep it. A format for people takes its input
-//!   as [`Redacted`].
+//! - A **secret** is known: it is the data of a Secret. A [`Redactor`] takes it out of a plan and its diagnostics
+//!   before   any format sees them, and [`stderr`] out of the errors of kustomize and Helm.
+//! - A **credential** is a guess, from a value's name or form. YAML and JSON output keep it. Text and Markdown output
+//!   accept only [`Redacted`] values.
 //!
 //! Both are removed before the output is laid out, since a value that is truncated or wrapped cannot be found again.
 
@@ -41,7 +41,7 @@ impl<T> Redacted<T> {
         Self(result)
     }
 
-    /// For a part of the result, or the same in another shape.
+    /// Derives a value from a redacted one. The new value counts as redacted too.
     pub(crate) fn map<U>(&self, derive: impl FnOnce(&T) -> U) -> Redacted<U> {
         Redacted(derive(&self.0))
     }

@@ -21,19 +21,20 @@ const NAMED_SECRETS: &str = "cert certs checksum pull tls";
 
 pub(super) fn is_credential(name: &str) -> bool {
     let words = words(name);
-    words.last().is_some_and(|last| !has(ATTRIBUTES, last)) && names_one(&words)
+    words.last().is_some_and(|last| !has(ATTRIBUTES, last)) && has_credential_word(&words)
 }
 
 /// Whether any part of a text may be such a name.
 pub(super) fn mentions_credential(text: &str) -> bool {
     let words = words(text);
-    // The previous word may not belong to the name, so test each word after `api`, which never makes it harmless.
+    // `key`, `secret` and `tokens` depend on the word before them, which in free text may be unrelated. So test each
+    // word as if it followed `api`, after which all three count as credentials.
     words
         .into_iter()
-        .any(|word| names_one(&["api".into(), word]))
+        .any(|word| has_credential_word(&["api".into(), word]))
 }
 
-fn names_one(words: &[String]) -> bool {
+fn has_credential_word(words: &[String]) -> bool {
     let mut previous = "";
     words.iter().any(|word| {
         let previous = std::mem::replace(&mut previous, word);

@@ -46,35 +46,35 @@ static FORMS: LazyLock<[(&str, Regex); 13]> = LazyLock::new(|| {
 
 /// A syntax that pairs a name with a value. The value is only read after a credential's name, which keeps the search
 /// linear.
-struct Naming {
+struct KeyValueSyntax {
     /// All up to the value. Its group is the name.
     name: Regex,
     /// It has one group for each style of quoting.
     value: Regex,
 }
 
-static NAMINGS: LazyLock<[Naming; 8]> = LazyLock::new(|| {
+static KEY_VALUE_SYNTAXES: LazyLock<[KeyValueSyntax; 8]> = LazyLock::new(|| {
     let quote = r#"\\?["']?"#;
     let flag = format!(r#"(?:^|[\s\["'])(--?[\w-]+){quote},? +(?:\\\n\s*)?"#);
-    // A typo in `value` is one of the reasons for which a line is shown.
+    // Match misspellings of `value` too, since a diagnostic about that typo would quote the line.
     let variable =
         format!(r"name{quote}: *{quote}([\w.-]+){quote}[,\s]+{quote}[Vv][aelu]{{3,5}}{quote}: *");
-    let naming = |name: &str, unquoted: &str| Naming {
+    let syntax = |name: &str, unquoted: &str| KeyValueSyntax {
         name: regex(name),
         value: regex(&format!("^(?:{QUOTED}|({unquoted}))")),
     };
     [
-        naming(r"([\w.-]+) ?= ?", r#"[^\s&;"'`]+"#),
-        naming(r#"([\w.-]+)(?:\\?["']: *|: +)"#, r"[^\s{\[|>`][^\n`]*"),
-        naming(r"([\w.-]+): *\n *- ", r"[^\n]*(?:\n *- [^\n]*)*"),
-        naming(r"([\w.-]+): +[|>][+-]? *\n +", r"[^\n]*(?:\n +[^\n]*)*"),
-        Naming {
+        syntax(r"([\w.-]+) ?= ?", r#"[^\s&;"'`]+"#),
+        syntax(r#"([\w.-]+)(?:\\?["']: *|: +)"#, r"[^\s{\[|>`][^\n`]*"),
+        syntax(r"([\w.-]+): *\n *- ", r"[^\n]*(?:\n *- [^\n]*)*"),
+        syntax(r"([\w.-]+): +[|>][+-]? *\n +", r"[^\n]*(?:\n +[^\n]*)*"),
+        KeyValueSyntax {
             name: regex(r#"([\w.-]+)\\?["']?: *\["#),
             value: regex(r"^([^\]]+)"),
         },
-        naming(r"<([\w.-]+)>", r"[^<]+"),
-        naming(&flag, r"[^\s`-][^\s`]*"),
-        naming(&variable, r"[^\n`]+"),
+        syntax(r"<([\w.-]+)>", r"[^<]+"),
+        syntax(&flag, r"[^\s`-][^\s`]*"),
+        syntax(&variable, r"[^\n`]+"),
     ]
 });
 
@@ -97,7 +97,7 @@ pub(super) fn find_in_message(text: &str) -> Vec<Range<usize>> {
     })
 }
 
-/// Given a credential's name and the text after it, whether that text is no value.
+/// Given the ranges of a credential's name and of the text after it, whether that text is prose and not a value.
 type IsProse<'a> = &'a dyn Fn(&Range<usize>, &Range<usize>) -> bool;
 
 fn find_unless(text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
@@ -109,7 +109,11 @@ fn find_unless(text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
             found.extend(credentials.map(|credential| credential.range()));
         }
         if mentions_credential(text) {
-            found.extend(NAMINGS.iter().flat_map(|it| named(it, text, is_prose)));
+            found.extend(
+                KEY_VALUE_SYNTAXES
+                    .iter()
+                    .flat_map(|it| named(it, text, is_prose)),
+            );
         }
     }
     found.retain(|range| !is_harmless(&text[range.clone()]));
@@ -127,7 +131,7 @@ fn find_unless(text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
 /// Whether a value gives nothing away, whatever its name: a switch, a small number, or a reference to the real value.
 pub(super) fn is_harmless(value: &str) -> bool {
     let switches = "true false enabled disabled allowed none null";
-    // A pattern that stops at a space finds only the start of a mark.
+    // In text that is already redacted, a pattern that stops at a space matches `(hidden` of `(hidden value)`.
     let is_mark = ["(secret", "(old", "(hidden"].contains(&value);
     let is_reference = |(open, close): (&str, char)| {
         let inside = value
@@ -148,17 +152,17 @@ pub(super) fn is_harmless(value: &str) -> bool {
         || references.into_iter().any(is_reference)
 }
 
-fn named(naming: &Naming, text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
+fn named(syntax: &KeyValueSyntax, text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut start = 0;
-    while let Some(groups) = naming.name.captures_at(text, start) {
+    while let Some(groups) = syntax.name.captures_at(text, start) {
         let (Some(lead), Some(name)) = (groups.get(0), groups.get(1)) else {
             break;
         };
-        // What ends one name may be what starts the next.
+        // Resume after the name, not after the whole match: the separator may be the start of the next match.
         start = name.end();
         if is_credential(name.as_str())
-            && let Some(groups_of_value) = naming.value.captures(&text[lead.end()..])
+            && let Some(groups_of_value) = syntax.value.captures(&text[lead.end()..])
             && let Some(value) = groups_of_value.iter().skip(1).flatten().next()
         {
             let value = lead.end() + value.start()..lead.end() + value.end();
@@ -206,8 +210,8 @@ fn is_token(word: &str) -> bool {
     runs.any(is_random)
 }
 
-/// Random text changes between capitals, small letters and digits at three characters in five, and a name far less often.
-/// Hexadecimal is left alone, since digests and commits are what a reviewer looks for.
+/// In random text, about 60% of characters differ in class (upper case, lower case, digit) from the one before. In a
+/// name, far fewer do.
 fn is_random(run: &str) -> bool {
     let class = |byte: &u8| (byte.is_ascii_uppercase(), byte.is_ascii_lowercase());
     let has = |is_of_class: fn(&u8) -> bool| run.as_bytes().iter().any(is_of_class);

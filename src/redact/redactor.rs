@@ -25,7 +25,7 @@ pub(crate) struct Secret {
     /// The name of the variable, the chart's value or the Secret's key.
     pub name: String,
     pub text: String,
-    /// A number with this text counts as the secret only under this key.
+    /// A number or boolean that equals `text` is redacted only in a field whose name contains this key.
     pub key: String,
 }
 
@@ -119,7 +119,8 @@ impl Redactor {
         splice(text, found.map(|(it, _)| (it.clone(), other(&text[it]))))
     }
 
-    /// Rewrites the message and the help, where a value may be cut short or escaped. Secrets below `shortest` stay.
+    /// Rewrites the message and the help, where a value may be cut short or escaped. Secrets of fewer than `shortest`
+    /// bytes are not redacted.
     pub(crate) fn messages(&self, diagnostic: &mut Diagnostic, shortest: usize) {
         let mark_of = |quoted: &str| {
             let mut pieces = quoted.as_bytes().windows(PIECE);

@@ -65,7 +65,8 @@ impl Secrets {
                 let decoded = decoded.filter(|_| field == "data");
                 let text =
                     String::from_utf8_lossy(decoded.as_deref().unwrap_or(written.as_bytes()));
-                // A sample has `password: password`, and each reference to it has that word too.
+                // Skip a value that equals a key or the Secret's name, as in `password: password`. Hiding it would also
+                // hide every reference to that key or name.
                 if is_harmless(&text) || data.contains(&text) || text == manifest.name() {
                     continue;
                 }
@@ -92,7 +93,7 @@ impl Secrets {
 
 /// Takes the data of Secrets out of diagnostics, which may point at the values file that a Secret was made from.
 pub(crate) struct SecretData {
-    /// For the values that a message would not have by chance.
+    /// Redacts the values that are too distinctive to appear in a message by chance.
     redactor: Redactor,
     /// The words of all values, since a template may join several values into one.
     words: FxHashSet<String>,

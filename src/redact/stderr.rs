@@ -9,7 +9,7 @@ use crate::diagnostic::shortened;
 
 /// Enough for any reason. A program may echo a whole file after it.
 const LONGEST: usize = 600;
-/// A message with one of these words may quote a whole Secret, even in an encoding that no file has.
+/// A message with one of these words may quote a whole Secret, perhaps re-encoded so that no search finds its values.
 const SECRET_HINTS: [&str; 4] = ["Secret", "stringData", "/data/", "loading KV pairs"];
 /// The keys whose values say what an object is, and are no secret.
 const PUBLIC_KEYS: [&str; 5] = ["apiVersion", "kind", "name", "namespace", "type"];
@@ -44,7 +44,7 @@ pub(crate) fn stderr(message: &str, private: &[String]) -> String {
     shortened(&shown, LONGEST)
 }
 
-/// What each line has after its key, whole and in the pieces that flow style and `KEY=value` would make of it.
+/// The value on each line of YAML. Also each item of a flow list or map, and the `value` of `KEY=value`.
 pub(super) fn values_in(text: &str) -> Vec<String> {
     let mut values = Vec::new();
     for line in text

@@ -24,12 +24,12 @@ pub(super) fn revision(block: &Block) -> Option<Line> {
     let mut line = Line::emphasized(LABEL, "new revision");
     let mut all = block.sections().flat_map(|it| &it.new_revisions);
     if unnamed_revision(first).is_none() && all.all(|other| other.name == new.name) {
-        line = line.say(" ").add(BOLD, &new.name);
+        line = line.unescaped(" ").add(BOLD, &new.name);
         if first.review.guesses_number(new) {
             line = line.emphasize(DIM, " (the number is a guess)");
         }
     }
-    Some(line.say(reason))
+    Some(line.unescaped(reason))
 }
 
 /// The new Revision, if its name is left out. Without a dump the number is a guess, which matters only if the split is
@@ -68,7 +68,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
 fn target(target: &Target) -> Line {
     let mut line = Line::default();
     if let Some(before) = &target.before {
-        line = line.plain(before).say(" → ");
+        line = line.plain(before).unescaped(" → ");
     }
     line = line.add(BOLD, &target.after);
     if target.becomes_public {
@@ -98,7 +98,7 @@ pub(super) fn traffic(member: &Member) -> Vec<Line> {
         let line = Line::emphasized(ALARM, "none to the new revision");
         lines.push(match pinned.is_empty() || section.main_shift().is_some() {
             true => line,
-            false => line.say(": it stays with ").plain(shares(pinned)),
+            false => line.unescaped(": it stays with ").plain(shares(pinned)),
         });
     }
     // Skip a tag with the same split as its Route, and the first Revision of a new Service, which always gets all the
@@ -126,17 +126,17 @@ fn split(shift: &Traffic, unnamed: Option<&NewRevision>) -> Line {
         line = line.emphasize(BOLD, format!("{}% to the new revision", share.percent));
     } else {
         if !shift.before.is_empty() {
-            line = line.plain(shares(&shift.before)).say(" → ");
+            line = line.plain(shares(&shift.before)).unescaped(" → ");
         }
         line = line.add(BOLD, shares(&shift.after));
     }
     if let Some(pace) = &shift.rollout {
-        line = line.say(",");
+        line = line.unescaped(",");
         if shift.before.is_empty() && new.is_none() {
-            line = line.say(" moving from ").plain(&pace.from);
+            line = line.unescaped(" moving from ").plain(&pace.from);
         }
         let (step, duration) = (pace.step_percent, span(pace.seconds));
-        line = line.say(format!(" in steps of {step}% over {duration}"));
+        line = line.unescaped(format!(" in steps of {step}% over {duration}"));
     }
     if !shift.unknown.is_empty() {
         line = line.emphasize(CHANGED, "  (the template of ");

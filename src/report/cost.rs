@@ -19,7 +19,11 @@ pub(super) fn effect(block: &Block) -> Option<Effect> {
     let sum = block.min_pods()?;
     let is_group = block.members.len() > 1;
     let mut totals = block.members.iter().flat_map(|it| &it.review.total);
-    if is_group && block.has_all_cost && totals.next().is_some() && sum.during_rollout.is_none() {
+    if is_group
+        && block.has_all_min_pod_changes
+        && totals.next().is_some()
+        && sum.during_rollout.is_none()
+    {
         return None;
     }
     let mut text = format!("{} → {}", sum.before.pods, sum.after.pods);
@@ -31,7 +35,7 @@ pub(super) fn effect(block: &Block) -> Option<Effect> {
     }
     let mut line = words(text);
     if let Some(uncounted) = uncounted(&sum) {
-        line = line.say(", ").join(uncounted);
+        line = line.unescaped(", ").join(uncounted);
     }
     let named = ["cpu", "memory"].into_iter().zip(requests(&sum));
     let requests = Vec::from_iter(named.filter_map(|(name, it)| Some(format!("{name} {}", it?))));

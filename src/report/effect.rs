@@ -26,8 +26,8 @@ pub(super) fn labelled(label: &str) -> Line {
 
 /// Adds a note in parentheses, with `start` highlighted.
 pub(super) fn alarm(line: Line, start: &str, rest: &str) -> Line {
-    let line = line.say("  (").emphasize(ALARM, start);
-    line.say(format!("{rest})"))
+    let line = line.unescaped("  (").emphasize(ALARM, start);
+    line.unescaped(format!("{rest})"))
 }
 
 /// The lines of all members, each once.
@@ -118,11 +118,11 @@ impl<'a> Scope<'a> {
             line = line.emphasize(DIM, format!("  ×{number}"));
         } else if number < all.parents.len() && !self.parents.iter().all(|it| has(&it.name)) {
             let titles = distinct_titles(self.parents);
-            line = line.say("  for ").names(DIM, &titles, MOST_NAMES);
+            line = line.unescaped("  for ").names(DIM, &titles, MOST_NAMES);
         }
         let names = Vec::from_iter(self.environments);
         if names.len() < all.environments.len() && !names.iter().all(|it| has(it)) {
-            line = line.say("  in ").names(DIM, &names, MOST_NAMES);
+            line = line.unescaped("  in ").names(DIM, &names, MOST_NAMES);
         }
         line
     }

@@ -9,7 +9,7 @@ use super::values::show;
 use super::words::{count, counted, distinct_titles, in_environments};
 use super::{cost, settings};
 use crate::diagnostic::{DiagnosticGroup, group_by_line};
-use crate::diff::{Affected, Event, Impact, MinPods, Outcome, Section, main_events};
+use crate::diff::{Affected, Highlight, Impact, MinPods, Outcome, Section, main_events};
 
 /// With more objects or environments than this, only their number is shown.
 const MOST_NAMES: usize = 2;
@@ -25,23 +25,31 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     let errors = group_by_line(outcome.diagnostics.iter().filter(|it| it.is_error()));
     if !errors.is_empty() {
         let number = DiagnosticGroup::total(&errors);
-        line = line.emphasize(ALARM, count(number, "error")).say(". ");
+        line = line
+            .emphasize(ALARM, count(number, "error"))
+            .unescaped(". ");
     }
     let (subject, parents) = subject(outcome, &environments);
     line = line.join(subject);
-    let events = main_events(outcome);
-    line = match events.keys().next() {
-        Some(first) if !first.is_risk() => line.say(": "),
-        Some(_) if events.len() == 1 => line.say(". ").emphasize(ALARM, "Risk:").say(" "),
-        Some(_) => line.say(". ").emphasize(ALARM, "Risks:").say(" "),
+    let highlights = main_events(outcome);
+    line = match highlights.keys().next() {
+        Some(first) if !first.is_risk() => line.unescaped(": "),
+        Some(_) if highlights.len() == 1 => line
+            .unescaped(". ")
+            .emphasize(ALARM, "Risk:")
+            .unescaped(" "),
+        Some(_) => line
+            .unescaped(". ")
+            .emphasize(ALARM, "Risks:")
+            .unescaped(" "),
         None => line,
     };
-    line = line.join(clauses(&events, parents, environments.len()));
-    line = line.say(".");
+    line = line.join(clauses(&highlights, parents, environments.len()));
+    line = line.unescaped(".");
     let pods = MinPods::sum(outcome.sections().flat_map(|it| &it.min_pods));
     let cost = cost::difference(&pods).map(|it| format!("At minimum scale: {it}."));
     for sentence in cost.into_iter().chain(changed_unplanned(outcome)) {
-        line = line.say(format!(" {sentence}"));
+        line = line.unescaped(format!(" {sentence}"));
     }
     let mut lines = vec![line];
     if environments.len() > MOST_NAMES {
@@ -69,7 +77,7 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
     let mut line = Line::emphasized(BOLD, format!("{what} {verb}"));
     if !environments.is_empty() {
         let place = in_environments(environments, MOST_NAMES);
-        line = line.say(" ").join(place);
+        line = line.unescaped(" ").join(place);
     }
     let lead = if parents.is_empty() {
         ": "
@@ -80,7 +88,9 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
     line = match (settings.iter().find(|it| it.is_release()), &settings[..]) {
         (Some(release), _) => {
             let releases = show("", &release.before, &release.after, Detail::Fields);
-            line.say(lead).say("Knative ").join(releases.beside)
+            line.unescaped(lead)
+                .unescaped("Knative ")
+                .join(releases.beside)
         }
         (None, [only]) => {
             let noun = if parents.is_empty() {
@@ -88,46 +98,50 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
             } else {
                 "the setting "
             };
-            line = line.say(lead).say(noun).plain(&only.key);
-            line.say(" in ").plain(&only.config_map)
+            line = line.unescaped(lead).unescaped(noun).plain(&only.key);
+            line.unescaped(" in ").plain(&only.config_map)
         }
         (None, all) if all.is_empty() || parents.is_empty() => line,
-        (None, all) => line.say(lead).say(count(all.len(), "setting")),
+        (None, all) => line.unescaped(lead).unescaped(count(all.len(), "setting")),
     };
     (line, parents.len())
 }
 
 /// "shop/cart loses a URL and shifts traffic; 3 Services restart". `parents` and `environments` are the review's
 /// totals.
-fn clauses(events: &BTreeMap<Event, Vec<Affected>>, parents: usize, environments: usize) -> Line {
+fn clauses(
+    highlights: &BTreeMap<Highlight, Vec<Affected>>,
+    parents: usize,
+    environments: usize,
+) -> Line {
     let mut line = Line::default();
     let mut previous = Vec::new();
-    for (&event, affected) in events {
+    for (&highlight, affected) in highlights {
         let keys = affected.iter().map(|it| it.parent);
         let titles = distinct_titles(keys.clone());
         if !previous.is_empty() {
-            line = line.say(if previous == titles { " and" } else { "; " });
+            line = line.unescaped(if previous == titles { " and" } else { "; " });
         }
         line = match &titles[..] {
             same if same == previous => line,
             [only] => line.add(BOLD, only),
-            [first, second] => line.add(BOLD, first).say(" and ").add(BOLD, second),
-            all if all.len() == parents => line.say(format!("all {parents}")),
-            _ => line.say(counted(keys)),
+            [first, second] => line.add(BOLD, first).unescaped(" and ").add(BOLD, second),
+            all if all.len() == parents => line.unescaped(format!("all {parents}")),
+            _ => line.unescaped(counted(keys)),
         };
-        let (one, several, rest) = verb(event);
+        let (one, several, rest) = verb(highlight);
         let verb = if titles.len() == 1 { one } else { several };
-        line = line.say(format!(" {verb}{rest}"));
-        let mut each = affected.iter().map(|it| details(event, it.section?));
+        line = line.unescaped(format!(" {verb}{rest}"));
+        let mut each = affected.iter().map(|it| details(highlight, it.section?));
         if let Some(Some(first)) = each.next()
             && each.all(|other| other.is_some_and(|it| it.text() == first.text()))
         {
-            line = line.say(" (").join(first).say(")");
+            line = line.unescaped(" (").join(first).unescaped(")");
         }
         let names = BTreeSet::from_iter(affected.iter().filter_map(|it| it.environment));
         if (1..environments).contains(&names.len()) {
             let place = in_environments(&Vec::from_iter(names), MOST_NAMES);
-            line = line.say(" ").join(place);
+            line = line.unescaped(" ").join(place);
         }
         previous = titles;
     }
@@ -135,39 +149,39 @@ fn clauses(events: &BTreeMap<Event, Vec<Affected>>, parents: usize, environments
 }
 
 /// The singular verb, the plural verb, and the rest of the phrase.
-fn verb(event: Event) -> (&'static str, &'static str, &'static str) {
-    match event {
-        Event::Deleted => ("is", "are", " deleted"),
-        Event::BecomesPublic => ("becomes", "become", " public"),
-        Event::NewAndPublic => ("is", "are", " new and public"),
-        Event::GainsPublicUrl => ("gains", "gain", " a public URL"),
-        Event::LosesUrl => ("loses", "lose", " a URL"),
-        Event::ShiftsTraffic => ("shifts", "shift", " traffic"),
-        Event::Restarts => ("restarts", "restart", ""),
-        Event::New => ("is", "are", " new"),
-        Event::GetsNoTraffic => ("gets", "get", " a new revision with no traffic"),
-        Event::NewImage => ("gets", "get", " a new image"),
-        Event::NewRevision => ("gets", "get", " a new revision"),
-        Event::GainsHttps => ("moves", "move", " from http to https"),
-        Event::LosesHttps => ("moves", "move", " from https to http"),
-        Event::Updated => ("is", "are", " updated with no new revision"),
+fn verb(highlight: Highlight) -> (&'static str, &'static str, &'static str) {
+    match highlight {
+        Highlight::Deleted => ("is", "are", " deleted"),
+        Highlight::BecomesPublic => ("becomes", "become", " public"),
+        Highlight::NewAndPublic => ("is", "are", " new and public"),
+        Highlight::GainsPublicUrl => ("gains", "gain", " a public URL"),
+        Highlight::LosesUrl => ("loses", "lose", " a URL"),
+        Highlight::ShiftsTraffic => ("shifts", "shift", " traffic"),
+        Highlight::Restarts => ("restarts", "restart", ""),
+        Highlight::New => ("is", "are", " new"),
+        Highlight::GetsNoTraffic => ("gets", "get", " a new revision with no traffic"),
+        Highlight::NewImage => ("gets", "get", " a new image"),
+        Highlight::NewRevision => ("gets", "get", " a new revision"),
+        Highlight::GainsHttps => ("moves", "move", " from http to https"),
+        Highlight::LosesHttps => ("moves", "move", " from https to http"),
+        Highlight::Updated => ("is", "are", " updated with no new revision"),
     }
 }
 
 /// A few words that say more, such as "v1 → v2".
-fn details(event: Event, section: &Section) -> Option<Line> {
-    if event == Event::ShiftsTraffic {
+fn details(highlight: Highlight, section: &Section) -> Option<Line> {
+    if highlight == Highlight::ShiftsTraffic {
         let shift = section.main_shift()?;
         let share = shift.largest_gain()?;
         let line = words(format!("{}% to ", share.percent));
         let mut new = section.new_revisions.iter();
         return Some(match new.any(|it| it.name == share.revision_name) {
-            true => line.say("a new revision"),
+            true => line.unescaped("a new revision"),
             false => line.plain(&share.revision_name),
         });
     }
     let images = Vec::from_iter(section.causes().filter(|it| it.is_image()));
-    let (Event::NewImage | Event::GetsNoTraffic, [image]) = (event, &images[..]) else {
+    let (Highlight::NewImage | Highlight::GetsNoTraffic, [image]) = (highlight, &images[..]) else {
         return None;
     };
     let shown = show(

@@ -41,7 +41,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
         let undoes = if reason.is_undone { "undoes " } else { "" };
         let release = Line::emphasized(DIM, format!("{undoes}{}: ", reason.release));
         let label = if position == 0 { "why" } else { "" };
-        effects.push((label, release.say(reason.text)));
+        effects.push((label, release.unescaped(reason.text)));
     }
     if let Some(parents) = counted_if(members, |it| !it.new_revisions.is_empty()) {
         let text = format!("a new revision for {parents} at the next apply");
@@ -79,7 +79,7 @@ pub(super) fn children(members: &[Member]) -> Vec<Line> {
             .iter()
             .filter(|it| !it.key.kind.is_serving())
         {
-            if change.is_whole() {
+            if change.is_whole_object() {
                 let key = (change.key.kind, format!("to {}", change.action.name()));
                 by_field.entry(key).or_default().parents.insert(parent);
             }

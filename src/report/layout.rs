@@ -120,9 +120,9 @@ pub(super) fn shown_for(block: &Block) -> Option<Line> {
     others.find(|other| wording(other.section) != shown)?;
     let mut line = words("the fields are those of ").plain(title(&block.first().parent));
     if let Some(environment) = block.members[0].environment() {
-        line = line.say(" in ").plain(environment);
+        line = line.unescaped(" in ").plain(environment);
     }
-    Some(line.say("; see --detail full for the others"))
+    Some(line.unescaped("; see --detail full for the others"))
 }
 
 /// The causes of a new Revision, and the other fields of the Knative object that change.

@@ -82,7 +82,7 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
         }
         let mut all = Impact::default();
         all.parents.extend(block.parents().cloned());
-        return extent(&all, &block.edited).say(", together with the other settings");
+        return extent(&all, &block.edited).unescaped(", together with the other settings");
     };
     if block.settings.len() == 1 {
         return extent(impact, &block.edited);
@@ -90,7 +90,7 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
     let line = extent(impact, &[]);
     match impact.restarted.len() {
         0 if impact.parents.is_empty() && !impact.is_read_at_runtime => {
-            line.say(" (checked one setting at a time)")
+            line.unescaped(" (checked one setting at a time)")
         }
         0 => line,
         all if all == named(impact).len() => line.emphasize(CHANGED, ", whose pods restart"),
@@ -129,11 +129,11 @@ fn extent(impact: &Impact, edited: &[Member]) -> Line {
     let line = words(format!("{}: ", counted(named(impact)))).names(DIM, &titles, MOST_NAMES);
     if may_affect_edited {
         let others = counted(edited.iter().map(|it| &it.section.parent));
-        return line.say(format!(", in addition to {others} that the change edits"));
+        return line.unescaped(format!(", in addition to {others} that the change edits"));
     }
     match impact.overriding.len() {
         0 => line,
-        1 => line.say("; 1 other sets its own value"),
-        others => line.say(format!("; {others} others set their own value")),
+        1 => line.unescaped("; 1 other sets its own value"),
+        others => line.unescaped(format!("; {others} others set their own value")),
     }
 }

@@ -27,7 +27,7 @@ struct Span {
 
 /// A line that starts with knplan's own words.
 pub(super) fn words(own: impl AsRef<str>) -> Line {
-    Line::default().say(own)
+    Line::default().unescaped(own)
 }
 
 impl Line {
@@ -64,11 +64,11 @@ impl Line {
     }
 
     /// Adds text that must contain no user input, since Markdown output does not escape it.
-    pub(crate) fn say(self, words: impl AsRef<str>) -> Self {
+    pub(crate) fn unescaped(self, words: impl AsRef<str>) -> Self {
         self.emphasize(PLAIN, words)
     }
 
-    /// Like `say`, with a style.
+    /// Like `unescaped`, with a style.
     pub(crate) fn emphasize(self, style: Style, words: impl AsRef<str>) -> Self {
         self.push(style, words.as_ref(), true)
     }
@@ -78,13 +78,13 @@ impl Line {
         let (listed, rest) = split_list(names, most);
         for (position, name) in listed.iter().enumerate() {
             if position > 0 {
-                self = self.say(", ");
+                self = self.unescaped(", ");
             }
             self = self.add(style, name);
         }
         match rest.len() {
             0 => self,
-            more => self.say(format!(" and {more} more")),
+            more => self.unescaped(format!(" and {more} more")),
         }
     }
 

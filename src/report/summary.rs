@@ -73,7 +73,7 @@ fn unread_files(coverage: FullCoverage, show: fn(&str) -> String) -> Option<Stri
 /// What to keep in mind when reading the summary of `diff`.
 pub(super) fn footnote(outcome: &Outcome) -> Option<String> {
     let mut sentences = Vec::from_iter(left_out(
-        outcome.untouched_diagnostics(),
+        outcome.inherited_diagnostics(),
         "see `knplan check`",
     ));
     sentences.extend(outcome.coverage.as_ref().and_then(unchanged_unplanned));

@@ -49,7 +49,7 @@ fn line(url: &Url) -> Line {
 fn scheme_changes(member: &Member) -> Vec<Line> {
     let line = |(old, new): (&Url, &Url)| {
         let old = Line::styled(REMOVED, &old.url);
-        old.say(" → ").add(ADDED, &new.url)
+        old.unescaped(" → ").add(ADDED, &new.url)
     };
     Vec::from_iter(member.section.scheme_changes().into_iter().map(line))
 }
@@ -62,7 +62,7 @@ fn exposure(member: &Member) -> Vec<Line> {
     let line = Line::emphasized(ALARM, "public");
     let risk = member.risk(RiskKind::Public).filter(|_| !is_shown);
     Vec::from_iter(risk.map(|risk| match risk.details.len() {
-        0 => line.say(" if the cluster has a domain, since it is not labelled cluster-local"),
-        hosts => line.say(" at ").names(ADDED, &risk.details, hosts),
+        0 => line.unescaped(" if the cluster has a domain, since it is not labelled cluster-local"),
+        hosts => line.unescaped(" at ").names(ADDED, &risk.details, hosts),
     }))
 }

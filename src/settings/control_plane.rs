@@ -1,4 +1,4 @@
-//! The ConfigMaps that reach no child, and that the webhook checks all the same.
+//! The ConfigMaps that affect no child object, but that the webhook still validates.
 
 use super::reader::{Reader, yaml_map};
 use crate::diagnostic::quote;

@@ -95,7 +95,7 @@ impl Domains {
     }
 
     /// The domain that a Route would get instead if it had the `further` labels too, and one of those that it needs.
-    pub(crate) fn missed(&self, labels: &Map, further: &Map) -> Option<(&Text, &Text)> {
+    pub(crate) fn domain_with_labels(&self, labels: &Map, further: &Map) -> Option<(&Text, &Text)> {
         if further.is_empty() || labels[VISIBILITY].str() == CLUSTER_LOCAL {
             return None;
         }

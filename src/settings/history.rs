@@ -95,7 +95,7 @@ pub(crate) fn retired(from: &Release, to: &Release, settings: &ConfigMaps) -> Ve
         if is_replaced && !from.is_in(releases) {
             continue;
         }
-        let end = releases.turning_point();
+        let end = releases.added_or_removed_in();
         let message = format!("`{key}` in `{name}` has no effect from Knative {end} on");
         let help = match successor {
             Successor::Key(new) if is_replaced => {

@@ -1,5 +1,5 @@
-//! The ConfigMaps of Knative's ingresses. They reach no child, and an ingress has releases of its own, so a value that
-//! its controller refuses is only a warning.
+//! The ConfigMaps of Knative's ingresses. They affect no child object. An ingress is versioned separately from Serving,
+//! so a value that its controller refuses is only a warning.
 
 use super::reader::Reader;
 use crate::diagnostic::quote;

@@ -158,7 +158,7 @@ fn wildcard_namespaces(reader: &mut Reader) -> Option<LabelSelector> {
     if !written.exists() {
         return None;
     }
-    if let Some(fault) = selector.fault() {
+    if let Some(fault) = selector.why_invalid() {
         reader.ignored(WILDCARD_SELECTOR, &fault, "correct the selector");
     } else if selector.is_empty() && !written.map().is_empty() {
         let problem = "requires no label, so every namespace gets wildcard Certificates";

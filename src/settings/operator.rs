@@ -1,8 +1,8 @@
 //! The parts of a KnativeServing (the Knative Operator's resource) that affect a Service's children.
 //!
 //! The operator installs a release's own manifests into the KnativeServing's namespace, after writing each section of
-//! `spec.config` into the ConfigMap of that name. `spec.registry` reaches the images of Knative's own pods, and not the
-//! queue-proxy's, which is a setting.
+//! `spec.config` into the ConfigMap of that name. `spec.registry` overrides the images of Knative's own pods. It does
+//! not override the queue-proxy's image, which is set in `config-deployment`.
 
 use std::collections::BTreeMap;
 

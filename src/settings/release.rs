@@ -1,7 +1,7 @@
 //! Knative's releases, in order.
 //!
-//! Whatever differs between them carries its [`Releases`] beside it, and asks [`Release::is_in`]. A new release is added
-//! to [`KNOWN`], and nowhere else.
+//! Code that depends on the release declares a [`Releases`] range, and tests it with [`Release::is_in`]. A new release
+//! is added to [`KNOWN`], and nowhere else.
 
 use std::fmt;
 
@@ -114,7 +114,7 @@ impl Releases {
     }
 
     /// The name of the release that it came with, or left with.
-    pub(crate) fn turning_point(self) -> String {
+    pub(crate) fn added_or_removed_in(self) -> String {
         self.first.or(self.end).unwrap_or(OLDEST).to_string()
     }
 

@@ -2,7 +2,7 @@
 
 use super::dump::Dump;
 use super::id::{DumpKind, Id};
-use crate::api::conditions::{Condition, Conditions, READY, Truth};
+use crate::api::conditions::{Condition, ConditionStatus, Conditions, READY};
 use crate::diagnostic::quote;
 use crate::kube::Kind;
 use crate::value::Text;
@@ -39,12 +39,12 @@ pub(crate) struct Progress {
     pub percent: i64,
     pub goal: i64,
     /// None until the Route has set the step times.
-    pub left: Option<Remainder>,
+    pub left: Option<RemainingSteps>,
 }
 
 /// The steps of a rollout that are still to come, and how long they take.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Remainder {
+pub(crate) struct RemainingSteps {
     pub steps: usize,
     pub seconds: i64,
 }
@@ -136,9 +136,9 @@ impl Verdict {
     pub(super) fn conclude_from_ready(&mut self) {
         let ready = self.conditions.get(READY);
         self.state = match ready.truth {
-            Truth::False => State::Failed,
-            Truth::Unknown => State::Pending,
-            Truth::True => State::Landed,
+            ConditionStatus::False => State::Failed,
+            ConditionStatus::Unknown => State::Pending,
+            ConditionStatus::True => State::Landed,
         };
         self.summary = match ready.message {
             "" => ready.reason.into(),

@@ -55,7 +55,7 @@ impl Map {
 
     /// Like indexing, for the few lookups that every step of a plan makes. Each use gets its own copy of the scan.
     #[inline(always)]
-    pub(crate) fn hot(&self, key: &'static str) -> &Value {
+    pub(crate) fn get_inlined(&self, key: &'static str) -> &Value {
         let found = self.0.iter().find(|(name, _)| is_same(name, key));
         found.map_or(&NULL, |(_, value)| value)
     }

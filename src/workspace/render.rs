@@ -7,7 +7,7 @@ use super::rendered::Rendered;
 use super::unit::{Declaration, Unit};
 use super::unplanned::{Change, undeployable};
 use crate::input::is_for_serving;
-use crate::kube::{Delivery, Fate};
+use crate::kube::{DeployerChange, ManagedBy};
 use crate::yaml::Patch;
 
 pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
@@ -51,16 +51,23 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
         rendered
             .manifests
             .splice(..0, declaration.namespace.clone());
-        set_delivery(&mut rendered, declaration, Fate::Stays);
+        set_managed_by(&mut rendered, declaration, DeployerChange::Stays);
     }
     rendered
 }
 
 /// Records on each object which GitOps object applies and prunes it.
-pub(super) fn set_delivery(rendered: &mut Rendered, declaration: &Declaration, owner_fate: Fate) {
-    let owner = Arc::clone(&declaration.deployer);
-    let delivery = Arc::new(Delivery { owner, owner_fate });
+pub(super) fn set_managed_by(
+    rendered: &mut Rendered,
+    declaration: &Declaration,
+    deployer_change: DeployerChange,
+) {
+    let deployer = Arc::clone(&declaration.deployer);
+    let managed_by = Arc::new(ManagedBy {
+        deployer,
+        deployer_change,
+    });
     for manifest in &mut rendered.manifests {
-        manifest.delivery = Some(Arc::clone(&delivery));
+        manifest.managed_by = Some(Arc::clone(&managed_by));
     }
 }

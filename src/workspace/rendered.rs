@@ -77,7 +77,7 @@ impl Hint {
         }
     }
 
-    pub(crate) fn improve(&self, diagnostics: &mut [Diagnostic]) {
+    pub(crate) fn apply_help(&self, diagnostics: &mut [Diagnostic]) {
         for error in diagnostics.iter_mut().filter(|it| it.is_error()) {
             let is_about_it = match &error.subject {
                 Some(it) => it.namespace == self.namespace && it.name == self.name,

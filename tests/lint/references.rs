@@ -1,4 +1,4 @@
-//! References that a change breaks, or that a dump mends.
+//! References that a change breaks, or whose target is only in a dump.
 
 use super::kit::{BASE, LOGIN, READS_LOGIN, SEALED_LOGIN, TO_HELLO, is_quiet, says_only, trigger};
 use crate::common::{HELLO, Scratch};

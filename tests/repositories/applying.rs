@@ -46,7 +46,7 @@ fn what_is_not_pruned_is_named_and_not_deleted() {
         repo.sh("rm apps/feed.yaml");
         let run = repo.run(&format!("{DIFF} -o json"));
         assert_eq!(run.list("changes").len(), 0, "{owner}{feed}");
-        assert_has(&run.told("not-pruned"), "feed");
+        assert_has(&run.diagnostic_text("not-pruned"), "feed");
         assert_has(&repo.run(&format!("{DIFF} -o markdown")).stdout, "feed");
     }
 }
@@ -68,7 +68,10 @@ fn a_deletion_that_waits_for_a_sync_by_hand_says_so() {
         &feed(),
     );
     repo.sh("rm apps/feed.yaml");
-    assert_has(&repo.json(DIFF, 1).told("pending-deletion"), "prune");
+    assert_has(
+        &repo.json(DIFF, 1).diagnostic_text("pending-deletion"),
+        "prune",
+    );
 }
 
 #[test]
@@ -85,7 +88,9 @@ fn an_edit_that_flux_will_not_apply_says_so() {
         let repo = deployed_by(&owner, &feed);
         repo.edit("apps/feed.yaml", "feed:v1", "feed:v2");
         assert_has(
-            &repo.run(&format!("{DIFF} -o json")).told("not-applied"),
+            &repo
+                .run(&format!("{DIFF} -o json"))
+                .diagnostic_text("not-applied"),
             "feed",
         );
     }
@@ -195,7 +200,7 @@ fn an_owner_that_can_no_longer_be_read_deletes_nothing() {
     require("kustomize");
     for owner in [application("apps", "apps"), flux("apps", "apps")] {
         let repo = deployed_by(&owner, &feed());
-        repo.put("clusters/prod/apps.yaml", format!("{owner} slip: [\n"));
+        repo.put("clusters/prod/apps.yaml", format!("{owner} typo: [\n"));
         let screen = repo.says(DIFF, 2);
         assert_has(&screen, "apps.yaml");
         assert_lacks(&screen, "deleted");
@@ -246,5 +251,5 @@ fn a_removed_owner_that_orphans_its_objects_deletes_nothing() {
     repo.sh("rm clusters/prod/apps.yaml");
     let run = repo.run(&format!("{DIFF} -o json"));
     assert_eq!(run.changes(), NONE);
-    assert_has(&run.told("not-pruned"), "feed");
+    assert_has(&run.diagnostic_text("not-pruned"), "feed");
 }

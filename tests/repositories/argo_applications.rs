@@ -187,7 +187,7 @@ fn to_delete_a_values_file_or_the_path_breaks_the_application() {
         repo.put("chart/prod.yaml", "tag: prod\n");
         repo.commit();
         repo.sh(&format!("rm -r {path}"));
-        assert_has(&repo.json(CHECK, 2).told("build-failed"), path);
+        assert_has(&repo.json(CHECK, 2).diagnostic_text("build-failed"), path);
     }
 }
 

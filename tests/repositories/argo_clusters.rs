@@ -73,7 +73,9 @@ fn a_cluster_of_knplan_yaml_needs_a_server_and_plain_labels() {
 
 #[test]
 fn with_no_cluster_known_the_remedy_gives_both_options() {
-    let told = fleet(staged()).json("knplan check", 0).told("not-planned");
+    let told = fleet(staged())
+        .json("knplan check", 0)
+        .diagnostic_text("not-planned");
     assert_has(&told, "`clusters` in knplan.yaml");
     assert_has(&told, "cluster Secrets");
 }
@@ -106,7 +108,7 @@ fn a_set_that_matches_no_secret_is_named_when_its_clusters_change() {
         "{}",
         run.screen()
     );
-    assert_has(&run.told("not-planned"), "matches none");
+    assert_has(&run.diagnostic_text("not-planned"), "matches none");
     repo.commit();
     assert_eq!(repo.json("knplan check", 0).problems(), NONE);
 }

@@ -278,7 +278,7 @@ fn what_a_set_preserves_is_not_deleted() {
         repo.put("argo/set.yaml", with(json!([{"id": "a"}])));
         let run = repo.run(&format!("{DIFF} -o json"));
         assert_eq!(run.changes(), NONE, "{policy}");
-        assert_has(&run.told("not-pruned"), "feed");
+        assert_has(&run.diagnostic_text("not-pruned"), "feed");
     }
 }
 

@@ -80,7 +80,9 @@ fn a_fork_is_planned_with_a_note_until_its_sources_are_listed() {
     repo.sh("git remote set-url origin https://git.invalid/me/fork.git");
     assert_eq!(repo.deployed(), ["news/feed:v1"]);
     assert_has(
-        &repo.json("knplan check", 0).told("assumed-source"),
+        &repo
+            .json("knplan check", 0)
+            .diagnostic_text("assumed-source"),
         "press/site",
     );
     repo.put("knplan.yaml", format!("sources: [{ORIGIN}]\n"));

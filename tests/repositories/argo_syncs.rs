@@ -27,7 +27,7 @@ fn a_hook_that_is_no_part_of_a_sync_is_not_applied() {
             service("feed", "v1").annotated(key, value),
         );
         let run = repo.json(DIFF, 0);
-        assert_has(&run.told("not-applied"), value);
+        assert_has(&run.diagnostic_text("not-applied"), value);
     }
 }
 
@@ -38,10 +38,15 @@ fn a_hook_is_recreated_and_never_pruned() {
         service("feed", "v1").annotated(HOOK, "PostSync"),
     );
     assert_eq!(repo.changed(), ["replace news/feed"]);
-    assert_has(&repo.json(DIFF, 1).told("not-applied"), "PostSync");
+    assert_has(
+        &repo.json(DIFF, 1).diagnostic_text("not-applied"),
+        "PostSync",
+    );
     repo.put("apps/feed.yaml", "");
     assert_has(
-        &repo.run(&format!("{DIFF} -o json")).told("not-pruned"),
+        &repo
+            .run(&format!("{DIFF} -o json"))
+            .diagnostic_text("not-pruned"),
         "PostSync",
     );
 }
@@ -65,7 +70,7 @@ fn only_an_exact_and_respected_rule_holds_a_field_back() {
         let repo = retagged(web, service("feed", "v1"));
         let run = repo.run(&format!("{DIFF} -o json"));
         assert_eq!(run.changes().is_empty(), is_held, "{rule}");
-        assert_has(&run.told("not-applied"), "ignoreDifferences");
+        assert_has(&run.diagnostic_text("not-applied"), "ignoreDifferences");
         repo.put("apps/feed.yaml", service("feed", "v1").env("MODE", "loud"));
         assert_eq!(repo.changed(), ["change news/feed"], "{rule}");
     }

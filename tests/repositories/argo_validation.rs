@@ -34,7 +34,7 @@ fn an_unrelated_file_fails_a_directory_only_if_it_may_be_a_manifest() {
         repo.put(file, &text);
         let run = repo.json(DIFF, if is_refused { 2 } else { 0 });
         assert!(
-            !is_refused || run.told("build-failed").contains(file),
+            !is_refused || run.diagnostic_text("build-failed").contains(file),
             "{text}"
         );
     }
@@ -52,7 +52,7 @@ fn a_broken_override_file_or_a_link_out_of_the_repository_is_refused() {
         let repo = deploying(application("web", "apps"));
         repo.commit();
         repo.sh(command);
-        assert_has(&repo.json(DIFF, 2).told("build-failed"), culprit);
+        assert_has(&repo.json(DIFF, 2).diagnostic_text("build-failed"), culprit);
     }
 }
 
@@ -68,11 +68,11 @@ fn a_service_needs_a_namespace_from_somewhere() {
 fn a_misspelt_path_is_about_knative_if_its_neighbour_is() {
     let run = deploying(application("web", "appss")).json("knplan check", 0);
     assert_eq!(run.problems(), ["warning[not-planned]"]);
-    assert_has(&run.told("not-planned"), "did you mean `apps`?");
+    assert_has(&run.diagnostic_text("not-planned"), "did you mean `apps`?");
 }
 
 #[test]
-fn globs_know_no_folders() {
+fn directory_globs_do_not_treat_slashes_specially() {
     for (exclude, want) in [
         ("**/*.yaml", &["news/feed:v1"][..]),
         ("more/**/*.yaml", &["news/ads:v1", "news/feed:v1"]),
@@ -124,7 +124,10 @@ fn outside_argo_cds_namespace_an_application_goes_by_both_names() {
         "directory: {recurse: true}\n",
     );
     let run = repo.json(DIFF, 1);
-    assert_has(&run.told("not-planned"), ".argocd-source-team_web.yaml");
+    assert_has(
+        &run.diagnostic_text("not-planned"),
+        ".argocd-source-team_web.yaml",
+    );
     repo.put(
         "argo/project.yaml",
         object("argoproj.io/v1alpha1", "AppProject", "news").within("team"),

@@ -187,7 +187,7 @@ fn a_change_that_shows_only_with_values_that_are_not_planned_is_named() {
         repo.edit("feed/templates/service.yaml", "next1", "next2");
         let run = repo.json(DIFF, code);
         if code == 1 {
-            assert_has(&run.told("not-planned"), values);
+            assert_has(&run.diagnostic_text("not-planned"), values);
         }
     }
 }
@@ -230,7 +230,10 @@ fn a_chart_that_is_switched_off_is_listed_and_shows_once_it_is_switched_on() {
     assert_lacks(&listed, "no sign of Knative");
     repo.commit();
     repo.edit("feed/values.yaml", "v1", "v2");
-    assert_has(&repo.json(DIFF, 0).told("no-effect"), "feed/values.yaml");
+    assert_has(
+        &repo.json(DIFF, 0).diagnostic_text("no-effect"),
+        "feed/values.yaml",
+    );
     repo.edit("feed/values.yaml", "false", "true");
     assert_eq!(repo.changed(), ["add default/feed"]);
 }

@@ -17,7 +17,7 @@ fn put(repo: &Repo, folder: &str, manifest: &Manifest) {
     repo.kustomization(folder, json!({"resources": ["object.yaml"]}));
 }
 
-/// A rule and a setting, each of which refuses `feed`.
+/// A policy and a setting, each of which refuses `feed`.
 fn obstacles() -> [Manifest; 2] {
     let quota = object("v1", "ResourceQuota", "budget").within("news");
     let timeouts = json!({"max-revision-timeout-seconds": "100", "revision-timeout-seconds": "100",
@@ -39,15 +39,15 @@ fn refused(repo: &Repo, code: i32) -> Vec<String> {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn what_is_beside_one_cluster_or_names_its_stage_is_for_no_other() {
+fn a_policy_or_setting_in_one_clusters_folder_applies_to_no_other() {
     require("kustomize");
-    for (provider, own, other) in [
+    for (shared_folder, own, other) in [
         ("clusters/eu/infra", "clusters/eu/apps", "clusters/us/apps"),
         ("policy/production", "apps/prod", "apps/dev"),
     ] {
         for obstacle in obstacles() {
             let repo = Repo::new();
-            put(&repo, provider, &obstacle);
+            put(&repo, shared_folder, &obstacle);
             put(&repo, own, &feed());
             put(&repo, other, &feed());
             assert_eq!(refused(&repo, 3), [format!("{own}/object.yaml")]);

@@ -1,4 +1,4 @@
-//! Every changed file has a state, and only a full account of them gives "No changes".
+//! Every changed file has a state, and "No changes" requires full coverage.
 
 use super::kit::*;
 
@@ -112,7 +112,7 @@ fn a_file_that_cannot_be_read_at_the_base_is_not_no_changes() {
     for fault in [&b"# caf\xe9\n"[..], b"bad: [\n"] {
         let broken = |tag| [feed(tag), fault.to_vec()].concat();
         for (case, head) in [
-            ("mended", Some(feed("v1"))),
+            ("fixed", Some(feed("v1"))),
             ("edited", Some(broken("v2"))),
             ("deleted", None),
         ] {

@@ -93,7 +93,7 @@ fn a_changed_release_is_an_upgrade() {
 
 #[test]
 #[ignore = "needs helm"]
-fn a_field_of_time_or_chance_is_named_and_hides_no_change() {
+fn a_time_dependent_or_random_field_is_reported_and_hides_no_change() {
     require("helm");
     for (field, expression) in [
         (STAMP, "a{{ now | date `2006` }}-{{ .Values.note }}"),
@@ -112,7 +112,12 @@ fn a_field_of_time_or_chance_is_named_and_hides_no_change() {
         repo.put("chart/values.yaml", "tag: v1\nnote: one\nunused: 1\n");
         repo.says("knplan snapshot", 1);
         repo.commit();
-        assert_has(&repo.json("knplan check", 0).told("unstable-chart"), field);
+        assert_has(
+            &repo
+                .json("knplan check", 0)
+                .diagnostic_text("unstable-chart"),
+            field,
+        );
         repo.edit("chart/values.yaml", "unused: 1", "unused: 2");
         repo.says("knplan snapshot --check", 0);
         repo.says(DIFF, 0);

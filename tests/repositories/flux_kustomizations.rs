@@ -78,7 +78,10 @@ fn a_file_that_is_no_manifest_breaks_the_build_unless_the_source_lacks_it() {
     repo.put("apps/.sops.yaml", "creation_rules: []\n");
     repo.says(DIFF, 0);
     repo.put("apps/notes.yaml", "owner: press\n");
-    assert_has(&repo.json(CHECK, 2).told("build-failed"), "notes.yaml");
+    assert_has(
+        &repo.json(CHECK, 2).diagnostic_text("build-failed"),
+        "notes.yaml",
+    );
     repo.put("apps/.sourceignore", "notes.yaml\n");
     repo.says(DIFF, 0);
 }

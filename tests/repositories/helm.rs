@@ -217,7 +217,7 @@ fn a_remote_base_that_only_one_side_can_fetch_deletes_nothing() {
 
 #[test]
 #[ignore = "needs helm and kustomize"]
-fn a_complaint_quotes_neither_values_nor_secrets() {
+fn helms_stderr_is_shown_without_values_or_secrets() {
     require("helm");
     require("kustomize");
     let generator =

@@ -388,7 +388,7 @@ fn a_plan_with_other_values_hides_no_edit() {
 
 #[test]
 #[ignore = "needs kustomize and helm"]
-fn an_edit_that_no_release_can_feel_is_no_change() {
+fn an_edit_that_affects_no_helm_release_is_no_change() {
     require("kustomize");
     require("helm");
     let size = ["chart/values.yaml", "size: 1", "size: 2"];

@@ -31,7 +31,7 @@ fn problems(repo: &Repo, command: &str, code: i32) -> Vec<String> {
 }
 
 /// The repository applies `apps/feed.yaml` and `platform/rules.yaml`, in whatever way.
-fn rules_reach_the_service(repo: &Repo) {
+fn assert_policies_apply_to_the_service(repo: &Repo) {
     repo.put("apps/feed.yaml", feed("v1"));
     repo.put("platform/rules.yaml", quota(3));
     repo.commit();
@@ -44,15 +44,15 @@ fn rules_reach_the_service(repo: &Repo) {
     for rules in [quota(2), namespace()] {
         repo.put("platform/rules.yaml", rules);
         let run = repo.json(&format!("{CHECK} {KNOWN}"), 0);
-        assert_has(&run.told("cannot-scale"), "platform/rules.yaml");
-        assert_has(&run.told("cannot-scale"), "`feed`");
+        assert_has(&run.diagnostic_text("cannot-scale"), "platform/rules.yaml");
+        assert_has(&run.diagnostic_text("cannot-scale"), "`feed`");
     }
     assert_eq!(problems(repo, "knplan check", 3), ["error[pod-refused]"]);
 }
 
 #[test]
 fn in_plain_files() {
-    rules_reach_the_service(&Repo::new());
+    assert_policies_apply_to_the_service(&Repo::new());
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn in_another_application() {
         "argo/platform.yaml",
         platform.set("spec.destination.namespace", "kube-system"),
     );
-    rules_reach_the_service(&repo);
+    assert_policies_apply_to_the_service(&repo);
 
     let chosen = problems(&repo, "knplan check --env apps", 3);
     assert_eq!(chosen, ["error[pod-refused]"]);
@@ -80,7 +80,7 @@ fn in_files_or_a_kustomization_apart_from_that_of_the_service() {
         if is_kustomization {
             repo.kustomization("platform", json!({"resources": ["rules.yaml"]}));
         }
-        rules_reach_the_service(&repo);
+        assert_policies_apply_to_the_service(&repo);
     }
 }
 
@@ -128,6 +128,6 @@ fn an_application_may_label_the_namespace_that_it_creates() {
     );
     repo.put("argo/apps.yaml", creating);
     let run = repo.json(&format!("{CHECK} {KNOWN}"), 0);
-    assert_has(&run.told("cannot-scale"), "argo/apps.yaml");
+    assert_has(&run.diagnostic_text("cannot-scale"), "argo/apps.yaml");
     assert_eq!(problems(&repo, "knplan check", 3), ["error[pod-refused]"]);
 }

@@ -45,7 +45,7 @@ fn objects() -> Vec<(Manifest, bool)> {
     ]
 }
 
-fn assert_makers_are_named(is_kustomized: bool) {
+fn assert_service_creators_are_reported(is_kustomized: bool) {
     for (manifest, is_named) in objects() {
         let repo = Repo::new();
         repo.put("app/object.yaml", &manifest);
@@ -59,14 +59,14 @@ fn assert_makers_are_named(is_kustomized: bool) {
 
 #[test]
 fn an_object_that_makes_a_service_is_named() {
-    assert_makers_are_named(false);
+    assert_service_creators_are_reported(false);
 }
 
 #[test]
 #[ignore = "needs kustomize"]
 fn an_object_that_makes_a_service_is_named_in_a_kustomization() {
     require("kustomize");
-    assert_makers_are_named(true);
+    assert_service_creators_are_reported(true);
 }
 
 #[test]

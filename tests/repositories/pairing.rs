@@ -127,7 +127,9 @@ fn neither_of_two_sibling_files_hides_the_other() {
     }
     repo.put("k8s/mail.yaml", service("mail", "v1"));
     repo.commit();
-    let warning = repo.json("knplan check", 0).told("duplicate-object");
+    let warning = repo
+        .json("knplan check", 0)
+        .diagnostic_text("duplicate-object");
     for file in files {
         assert_has(&warning, file);
         repo.put(file, service("feed", "v2"));
@@ -151,7 +153,9 @@ fn a_copy_in_a_second_folder_is_one_addition_and_the_split_is_noted() {
         changed_services(&repo.json(DIFF, 1)),
         ["dev add default/feed"]
     );
-    let note = repo.json("knplan check", 0).told("split-environment");
+    let note = repo
+        .json("knplan check", 0)
+        .diagnostic_text("split-environment");
     assert_has(&note, "dev/feed.yaml");
     assert_has(&note, "prod/feed.yaml");
 }

@@ -16,15 +16,22 @@ fn commit_with_snapshot(repo: &Repo) {
 
 /// A full run finds nothing left to do. Where it refuses to write, there is nothing to compare with.
 #[track_caller]
-fn assert_writes_the_same(repo: &Repo, flags: &str, story: &str) {
+fn assert_writes_the_same(repo: &Repo, flags: &str, failure_context: &str) {
     let partial = repo.run(&format!("{PARTIAL} {flags}"));
     let full = repo.run(&format!("{FULL} --check {flags}"));
     let status = repo.sh("git status --short");
-    let story = format!("{story}\n{status}{}\n{}", partial.screen(), full.screen());
-    assert!(!full.stdout.contains("out of date"), "{story}");
-    assert!(!full.stdout.contains("There is no snapshot"), "{story}");
-    assert!(full.code > 1 || partial.code <= 1, "{story}");
-    assert!(full.code != 3 || partial.code > 1, "{story}");
+    let failure_context = format!(
+        "{failure_context}\n{status}{}\n{}",
+        partial.screen(),
+        full.screen()
+    );
+    assert!(!full.stdout.contains("out of date"), "{failure_context}");
+    assert!(
+        !full.stdout.contains("There is no snapshot"),
+        "{failure_context}"
+    );
+    assert!(full.code > 1 || partial.code <= 1, "{failure_context}");
+    assert!(full.code != 3 || partial.code > 1, "{failure_context}");
 }
 
 #[test]
@@ -34,9 +41,9 @@ fn any_edit_of_a_layout_gives_the_files_of_a_full_run() {
     require("helm");
     for_each_seed(24, |random| {
         let repo = Repo::new();
-        let story = write_and_edit(&repo, random, || commit_with_snapshot(&repo));
+        let failure_context = write_and_edit(&repo, random, || commit_with_snapshot(&repo));
         repo.sh(random.pick(&["git add -A", "git reset -q"]));
-        assert_writes_the_same(&repo, "", &story);
+        assert_writes_the_same(&repo, "", &failure_context);
     });
 }
 

@@ -1,4 +1,4 @@
-//! A change and a fault point at the line that made them.
+//! A change or a diagnostic points at the line that caused it.
 
 use super::flux_kustomizations::bootstrapped;
 use super::kit::*;

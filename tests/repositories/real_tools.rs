@@ -12,15 +12,15 @@ fn assert_renders_as(repo: &Repo, build: &str, flags: &str, owner: &Manifest) {
         "knplan render --all ../built.yaml -o json {flags}"
     ));
     let got = repo.run("knplan render --all -o json");
-    let story = format!("{owner}\n{}\n{}", got.stderr, want.stderr);
-    assert_eq!(got.code, want.code, "{story}");
-    assert!(matches!(want.code, 0 | 3), "{story}");
+    let failure_context = format!("{owner}\n{}\n{}", got.stderr, want.stderr);
+    assert_eq!(got.code, want.code, "{failure_context}");
+    assert!(matches!(want.code, 0 | 3), "{failure_context}");
     if want.code == 0 {
         assert_ne!(want.services(), NONE);
         let difference = similar::TextDiff::from_lines(&want.stdout, &got.stdout);
         assert!(
             got.stdout == want.stdout,
-            "{story}{}",
+            "{failure_context}{}",
             difference.unified_diff()
         );
     }

@@ -48,7 +48,12 @@ fn with_feed(folder: &str) -> Repo {
 }
 
 /// Whether to replace `good` with `bad` in `folder` gives a new error or warning, and the notes on sharing.
-fn harms(repo: &Repo, folder: &str, good: &Manifest, bad: &Manifest) -> (bool, String) {
+fn causes_a_diagnostic(
+    repo: &Repo,
+    folder: &str,
+    good: &Manifest,
+    bad: &Manifest,
+) -> (bool, String) {
     put(repo, folder, std::slice::from_ref(good));
     repo.commit();
     put(repo, folder, std::slice::from_ref(bad));
@@ -70,7 +75,8 @@ fn a_folder_without_services_shares_with_all_but_another_clusters() {
                 "are not applied to Services whose folder",
             ),
         ] {
-            let (is_harmed, notes) = harms(&with_feed("apps/prod"), folder, &good, &bad);
+            let (is_harmed, notes) =
+                causes_a_diagnostic(&with_feed("apps/prod"), folder, &good, &bad);
             assert_eq!(is_harmed, is_shared, "{noun} in {folder}");
             assert_has(&notes, &format!("the {noun} in {folder} {note}"));
         }
@@ -87,7 +93,7 @@ fn of_two_folders_that_differ_the_nearer_wins_or_else_neither() {
         ] {
             let repo = with_feed("site/apps");
             put(&repo, "infra", std::slice::from_ref(&good));
-            let (is_harmed, notes) = harms(&repo, folder, &good, &bad);
+            let (is_harmed, notes) = causes_a_diagnostic(&repo, folder, &good, &bad);
             assert_eq!(is_harmed, is_shared, "{noun} in {folder}");
             assert_has(&notes, note);
         }
@@ -108,7 +114,7 @@ fn an_application_shares_with_its_own_cluster_and_a_loose_folder_with_any() {
                     platform.set("spec.destination.name", cluster),
                 );
             }
-            let (is_harmed, notes) = harms(&repo, "platform", &good, &bad);
+            let (is_harmed, notes) = causes_a_diagnostic(&repo, "platform", &good, &bad);
             assert_eq!(is_harmed, is_shared, "{noun} in {cluster:?}");
             // Only a guess is noted.
             assert_eq!(

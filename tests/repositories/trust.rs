@@ -549,7 +549,7 @@ fn a_command_builds_both_sides_under_trust() {
     }
     let run = repo.json(DIFF, 1);
     assert_eq!(run.changes(), NONE);
-    assert_has(&run.told("not-planned"), "--trust");
+    assert_has(&run.diagnostic_text("not-planned"), "--trust");
 }
 
 #[test]

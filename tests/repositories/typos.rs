@@ -64,7 +64,7 @@ fn a_typo_in_what_an_application_deploys_deletes_nothing() {
         let run = repo.json(DIFF, 1);
         assert_eq!(run.changes(), NONE);
         assert_eq!(run.problems(), ["warning[not-planned]"]);
-        assert_has(&run.told("not-planned"), remedy);
+        assert_has(&run.diagnostic_text("not-planned"), remedy);
     }
 }
 
@@ -78,7 +78,7 @@ fn a_typo_in_what_flux_deploys_deletes_nothing() {
     repo.edit("clusters/prod/apps.yaml", "path:", "paht:");
     let run = repo.json(DIFF, 1);
     assert_eq!(run.changes(), NONE);
-    assert_has(&run.told("not-planned"), "`path`?");
+    assert_has(&run.diagnostic_text("not-planned"), "`path`?");
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn a_listed_file_that_the_source_ignores_breaks_the_build() {
     repo.commit();
     repo.put(".sourceignore", "service.yaml\n");
     assert_has(
-        &repo.json(CHECK, 2).told("build-failed"),
+        &repo.json(CHECK, 2).diagnostic_text("build-failed"),
         "apps/service.yaml",
     );
     // Flux goes by the last pattern that matches, be it only a folder's.

@@ -3,12 +3,12 @@
 use super::flux_kustomizations::bootstrapped;
 use super::kit::*;
 
-fn clusters_times(generator: serde_json::Value) -> serde_json::Value {
+fn matrix_with_clusters(generator: serde_json::Value) -> serde_json::Value {
     json!({"matrix": {"generators": [{"clusters": {}}, {"git": generator}]}})
 }
 
 fn folders(pattern: &str) -> serde_json::Value {
-    clusters_times(json!({"repoURL": ORIGIN, "directories": [{"path": pattern}]}))
+    matrix_with_clusters(json!({"repoURL": ORIGIN, "directories": [{"path": pattern}]}))
 }
 
 /// Commits, writes the file, and says whether that is a change to something that is not planned.
@@ -309,7 +309,7 @@ fn a_field_of_the_wrong_type_is_named_with_its_place() {
         repo.put("app.yaml", application("feed", "apps").set(field, value));
         let run = repo.json(DIFF, 1);
         assert_eq!(run.changes(), NONE);
-        assert_has(&run.told("not-planned"), problem);
+        assert_has(&run.diagnostic_text("not-planned"), problem);
         let key = format!("{}:", field.rsplit('.').next().unwrap());
         assert_has(
             &repo.says(DIFF, 1),

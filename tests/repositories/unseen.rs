@@ -6,7 +6,7 @@ use super::kit::*;
 #[track_caller]
 fn assert_named(repo: &Repo, reason: &str) {
     let run = repo.json(&format!("{DIFF} --offline"), 1);
-    assert_has(&run.told("not-planned"), reason);
+    assert_has(&run.diagnostic_text("not-planned"), reason);
     assert_lacks(&run.screen(), "no-effect");
 }
 
@@ -111,7 +111,7 @@ fn what_an_application_leaves_in_its_old_cluster_is_said_to_stay() {
     let moved = application("feed", "apps").set("spec.destination.name", "edge");
     repo.put("app.yaml", moved);
     assert_has(
-        &repo.json(DIFF, 1).told("pending-deletion"),
+        &repo.json(DIFF, 1).diagnostic_text("pending-deletion"),
         "another cluster",
     );
 }
@@ -280,7 +280,7 @@ fn options_of_other_deployers() {
 }
 
 #[test]
-fn a_link_that_is_turned_to_another_service_is_named() {
+fn a_retargeted_symlink_is_reported() {
     for (old, new) in [("old", "new"), ("old/feed.yaml", "new/feed.yaml")] {
         let repo = Repo::new();
         repo.put("old/feed.yaml", service("feed", "v1"));

@@ -35,7 +35,7 @@ fn shop_with(pull_request: &str) -> Scratch {
 }
 
 #[test]
-fn each_pull_request_reads_truly() {
+fn each_pull_request_matches_its_snapshot() {
     let names = [
         "canary",
         "deletion",

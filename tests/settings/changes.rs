@@ -97,7 +97,7 @@ fn what_only_looks_different_is_no_change() {
 }
 
 #[test]
-fn config_gc_alone_leaves_the_gates_open() {
+fn with_only_config_gc_feature_flags_are_still_assumed_enabled() {
     let scratch = Scratch::new();
     scratch.write(
         "hello.yaml",

@@ -288,7 +288,7 @@ impl Check<'_> {
             remedy: remedy.into(),
             path: Some(path),
             setting: None,
-            is_shortage: false,
+            exceeds_quota: false,
         });
     }
 }
@@ -330,7 +330,7 @@ impl MissingFields {
             setting: self
                 .is_fixed_by_secure_defaults
                 .then(|| SECURE_DEFAULTS.into()),
-            is_shortage: false,
+            exceeds_quota: false,
         }
     }
 }

@@ -69,7 +69,7 @@ impl ServiceAccounts {
             remedy,
             path: Some(spec_field("serviceAccountName")),
             setting: None,
-            is_shortage: false,
+            exceeds_quota: false,
             policy: key,
             policy_field: FieldPath::of(&["metadata", "name"]),
         }
@@ -138,6 +138,6 @@ fn unlisted(secret: &str, path: FieldPath, account: &Key, list: &str) -> Violati
         ),
         path: Some(path),
         setting: None,
-        is_shortage: false,
+        exceeds_quota: false,
     }
 }

@@ -18,5 +18,5 @@ pub(crate) struct Violation {
     /// The Knative setting that could fix it.
     pub setting: Option<String>,
     /// Whether the only problem is that a quota is full.
-    pub is_shortage: bool,
+    pub exceeds_quota: bool,
 }

@@ -180,7 +180,7 @@ fn up_to_date(args: &Args, wanted: &Files, unaffected: &BTreeSet<String>) -> Str
 
 /// With `--env`, a run is responsible for that environment's files, and for those of the objects that it plans.
 ///
-/// An older layout keeps those files under the path of their unit.
+/// Snapshots written with the older folder layout have those files under the unit's path, so that path counts too.
 fn is_in_scope(path: &str, chosen: &str, plans: &Plans) -> bool {
     let chosen = chosen.trim_start_matches("./").trim_end_matches('/');
     let is_of_a_parent = |plan: &Plan| {

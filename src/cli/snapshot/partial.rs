@@ -77,8 +77,8 @@ fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet
             return None;
         }
     }
-    // An unknown environment comes from an older layout, or from conflicts that only a full run finds. The placeholder
-    // for a secret value depends on the Secrets of every unit.
+    // Two cases need a full run. One is a file of an unknown environment, which comes from an older folder layout or
+    // from a conflict between units. The other is a redacted secret, whose placeholder depends on every unit's Secrets.
     let needs_full_run = |(file, text): (&String, &String)| {
         !environments.contains_key(layout::prefix_of(file)) || has_secret_mark(text)
     };
@@ -93,7 +93,7 @@ fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet
         if !is_planned && !part.has(layout::namespace_of(file)) {
             unaffected.insert(file.to_owned());
         } else if has_secret_mark(text) || !(is_planned || part.is_everything) {
-            // What seems to be deleted may be from a unit whose namespace does not show in its text.
+            // The file looks deleted, but it may come from an unbuilt unit whose files do not name this namespace.
             return None;
         }
     }

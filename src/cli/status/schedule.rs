@@ -1,4 +1,4 @@
-//! When `status --wait` polls. The pauses are those with which Fission waits for a Deployment.
+//! When `status --wait` polls. It uses the same backoff as Fission does when it waits for a Deployment.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};

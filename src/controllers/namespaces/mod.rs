@@ -125,7 +125,8 @@ impl Namespaces {
     pub(crate) fn lacks_room_for_pods(&self) -> bool {
         let mut all = self.findings.values().flatten();
         all.any(|it| {
-            it.violation.is_shortage && matches!(it.effect, Effect::Refused | Effect::AssumedFixed)
+            it.violation.exceeds_quota
+                && matches!(it.effect, Effect::Refused | Effect::AssumedFixed)
         })
     }
 

@@ -1,5 +1,5 @@
 //! The hosts that a change exposes or takes away. They are compared over the whole cluster and without their scheme, so
-//! a host that moves to another object, or from http to https, is neither.
+//! a host that moves to another object, or from http to https, counts as neither exposed nor removed.
 
 use std::collections::{BTreeMap, BTreeSet};
 

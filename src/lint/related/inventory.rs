@@ -146,7 +146,7 @@ impl<'a> Inventory<'a> {
         same_name
     }
 
-    /// The resource, such as an ExternalSecret, that has this name itself, and the name of the object that it creates.
+    /// Finds a resource, such as an ExternalSecret, by its own name. Returns it with the name of the object it creates.
     pub(crate) fn producer_named(&self, key: &Key) -> Option<&(&'a Manifest, Text)> {
         self.producers.get(key)
     }

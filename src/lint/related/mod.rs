@@ -27,15 +27,15 @@ use crate::value::Value;
 
 /// What the repository may also deploy to this cluster, from a unit that was not built or is in another environment.
 #[derive(Clone, Default)]
-pub struct Unseen {
+pub struct OutsidePlan {
     /// The namespaces that may have more NetworkPolicies or AuthorizationPolicies.
     pub policies: BTreeSet<String>,
     pub issuers: bool,
-    /// The objects of the units that may call a host which the change takes away.
+    /// Objects outside this plan that may call a host which the change removes.
     pub callers: Vec<Manifest>,
 }
 
-impl Unseen {
+impl OutsidePlan {
     /// Stands for every namespace.
     pub(crate) const ANY: &str = "*";
 }
@@ -45,7 +45,7 @@ pub(crate) struct Planned<'a> {
     pub manifests: &'a [Manifest],
     /// Objects that knplan guesses are for another cluster, but that may be in this one.
     pub elsewhere: &'a [Manifest],
-    pub unseen: &'a Unseen,
+    pub outside_plan: &'a OutsidePlan,
     pub parents: &'a BTreeMap<Key, Manifest>,
     /// Related objects that stay in the cluster, although they are not among the manifests.
     pub staying: Vec<&'a Manifest>,
@@ -54,7 +54,7 @@ pub(crate) struct Planned<'a> {
     pub before: &'a Cluster,
     pub after: &'a Cluster,
     pub settings: &'a Settings,
-    /// `before` is a dump. The controllers have then reported each Knative object that is missing.
+    /// Whether `before` is a dump. If so, the controllers have already reported references to missing Knative objects.
     pub has_dump: bool,
     /// `before` is the plan of earlier manifests.
     pub has_base: bool,

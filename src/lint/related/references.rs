@@ -11,14 +11,14 @@ use crate::value::{Field, Text};
 pub(in crate::lint) enum Purpose {
     /// A pod cannot start without it.
     Pod,
-    /// The same, for a Revision that is older than the template.
+    /// A pod of an older Revision, which `traffic` pins, cannot start without it.
     PinnedPod,
     PullSecret,
     TlsSecret,
     /// A Route or a DomainMapping sends requests to it.
     Requests,
     Events,
-    /// A SinkBinding gives it a sink.
+    /// It is the `subject` of a SinkBinding.
     Binding,
 }
 
@@ -105,7 +105,7 @@ pub(in crate::lint) fn references_of_pinned<'a>(
     references
 }
 
-/// The `subPath` of each mount of the volume that `source` fills, if its files are named after the keys.
+/// The `subPath` of each mount of the ConfigMap or Secret volume `source`. Empty if `items` chooses the file names.
 fn sub_paths<'a>(spec: Field<'a>, source: Field<'a>) -> Vec<Field<'a>> {
     let mut paths = Vec::new();
     if source["items"].exists() {

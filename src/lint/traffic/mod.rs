@@ -3,13 +3,13 @@
 
 mod pods;
 
-pub(super) use pods::{Labels, Pods, RequestPath, Served};
+pub(super) use pods::{Labels, Pods, RequestPath, RoutedRevision};
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::related::{Planned, Unseen};
+use super::related::{OutsidePlan, Planned};
 use crate::diagnostic::{Code, Diagnostic, Severity, all_of, quote, some_of};
 use crate::kube::label_selector::{Label, LabelSelector};
 use crate::kube::{Key, Manifest};
@@ -94,14 +94,14 @@ impl<'a> Policies<'a> {
 
 /// None if the API server refuses it.
 pub(super) fn valid_selector(written: &Value) -> Option<LabelSelector> {
-    LabelSelector::decode(written).filter(|it| it.fault().is_none())
+    LabelSelector::decode(written).filter(|it| it.why_invalid().is_none())
 }
 
 /// Warnings that differ only in their Service are one warning.
 #[derive(Default)]
 pub(super) struct Findings<'a>(BTreeMap<Wording, (&'a Manifest, BTreeSet<String>)>);
 
-/// The namespaces of the policy and of the Services, the message and the remedy.
+/// The key that warnings are grouped by: ([policy's namespace, Services' namespace], message, remedy).
 type Wording = ([Text; 2], String, String);
 
 impl<'a> Findings<'a> {
@@ -147,9 +147,9 @@ impl<'a> Findings<'a> {
         let without_namespace: BTreeSet<&Text> =
             without_namespace.map(|it| &it.namespace).collect();
         let may_have_more = |namespace: &Text| {
-            let unseen = &planned.unseen.policies;
-            unseen.contains(namespace.as_str())
-                || unseen.contains(Unseen::ANY)
+            let outside_plan = &planned.outside_plan.policies;
+            outside_plan.contains(namespace.as_str())
+                || outside_plan.contains(OutsidePlan::ANY)
                 || without_namespace.iter().any(|it| *it != namespace)
         };
         let mut diagnostics = Vec::new();

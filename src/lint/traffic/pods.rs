@@ -13,7 +13,7 @@ use crate::value::{Map, Text, Value};
 
 const KOURIER_GATEWAY: &str = "3scale-kourier-gateway";
 
-/// Parts of the labels that installers and platforms put on a Namespace, whatever its manifest says.
+/// Substrings of the label keys that installers and platforms add to a Namespace, even if its manifest lacks them.
 #[rustfmt::skip]
 const ADDED_TO_NAMESPACES: [&str; 9] = [
     "app.kubernetes.io/", "network.openshift.io/", "knative.openshift.io/part-of", "maistra.io/", "cattle.io/",
@@ -55,7 +55,8 @@ impl Labels {
 pub(in crate::lint) struct Pods {
     /// For a message, as in "the activator".
     pub title: String,
-    /// The name and the labels of each namespace that they may run in. Empty if that may be any but a Service's.
+    /// The name and the labels of each namespace that they may run in. Empty if their namespace is unknown. It is then
+    /// assumed not to be a Service's namespace.
     pub namespaces: Vec<(Text, Labels)>,
     pub labels: Labels,
     /// The containers' ports, with their names. Empty if they are unknown.
@@ -63,8 +64,8 @@ pub(in crate::lint) struct Pods {
 }
 
 /// A Revision that a Route sends requests to.
-pub(in crate::lint) struct Served<'a> {
-    /// The Service, or whatever else the user wrote.
+pub(in crate::lint) struct RoutedRevision<'a> {
+    /// The Revision's top-level owner: a Service, or a Configuration or Revision that has its own manifest.
     pub parent: &'a Object,
     pub pods: Pods,
     pub template: &'a Value,
@@ -175,7 +176,7 @@ impl<'a> RequestPath<'a> {
                 names = vec![deployment.namespace.clone()];
             }
         }
-        // A gateway is often installed in a namespace of the user's choice, which only a policy then shows.
+        // A gateway may be installed in any namespace. If a policy names a likely one, treat the namespace as unknown.
         let usual = [
             "istio-system",
             "kourier-system",
@@ -195,7 +196,7 @@ impl<'a> RequestPath<'a> {
     }
 
     /// In the order of their keys.
-    pub(crate) fn served(&self) -> Vec<Served<'a>> {
+    pub(crate) fn served(&self) -> Vec<RoutedRevision<'a>> {
         let is_reachable = |it: &&Object| {
             it.key.kind == Kind::PodAutoscaler && it.spec()["reachability"].str() == "Reachable"
         };
@@ -207,7 +208,7 @@ impl<'a> RequestPath<'a> {
             .collect()
     }
 
-    fn revision(&self, autoscaler: &'a Object) -> Option<Served<'a>> {
+    fn revision(&self, autoscaler: &'a Object) -> Option<RoutedRevision<'a>> {
         let Planned {
             after, settings, ..
         } = *self.planned;
@@ -244,7 +245,7 @@ impl<'a> RequestPath<'a> {
         let parent = after.root_of(autoscaler);
         let class = networking::INGRESS_CLASS.non_empty(parent.annotations());
         let metric = after.get(&key.with_kind(Kind::Metric));
-        Some(Served {
+        Some(RoutedRevision {
             parent,
             pods: Pods {
                 title: format!("the pods of {SERVICES}"),
@@ -315,7 +316,7 @@ impl Pods {
             {
                 Some(true)
             }
-            // The annotation alone injects nothing, but it shows what the namespace is meant to do.
+            // The annotation alone injects nothing, but it suggests that the namespace has injection enabled.
             Label::Unknown => (requested == Some("true")).then_some(true),
             Label::Absent => Some(false),
         }

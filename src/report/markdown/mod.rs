@@ -26,7 +26,7 @@ const MOST_ROWS: usize = 15;
 
 /// At most `max_size` characters. What does not fit is counted.
 pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: usize) -> String {
-    let touched = outcome.touched_diagnostics();
+    let touched = outcome.reported_diagnostics();
     let (errors, others): (Vec<DiagnosticGroup>, Vec<DiagnosticGroup>) =
         merge_across_objects(group_by_line(&touched))
             .into_iter()

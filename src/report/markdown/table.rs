@@ -87,13 +87,13 @@ fn subject(block: &Block) -> String {
     if !block.is_settings() {
         line = Line::default().names(PLAIN, &layout::titles(block), layout::most_names(block));
         match block.first().action {
-            Some(Action::Add) => line = line.say(" new"),
-            Some(Action::Delete) => line = line.say(" ").emphasize(ALARM, "deleted"),
+            Some(Action::Add) => line = line.unescaped(" new"),
+            Some(Action::Delete) => line = line.unescaped(" ").emphasize(ALARM, "deleted"),
             _ => {}
         }
     }
     if let Some(environments) = layout::environments(block) {
-        line = line.say("<br>").join(environments);
+        line = line.unescaped("<br>").join(environments);
     }
     line.markdown()
 }

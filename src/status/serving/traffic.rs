@@ -9,7 +9,7 @@ use crate::api::rollout::{ConfigurationRollout, Rollout};
 use crate::api::serving::Route;
 use crate::kube::duration::Duration;
 use crate::status::dump::Dump;
-use crate::status::verdict::{Progress, Remainder, Traffic};
+use crate::status::verdict::{Progress, RemainingSteps, Traffic};
 use crate::value::Text;
 
 pub(super) fn rollouts(ingress: &Ingress) -> Vec<Progress> {
@@ -91,7 +91,7 @@ fn progress(rollout: &ConfigurationRollout) -> Option<Progress> {
         tag: rollout.tag.clone(),
         percent: newest.percent,
         goal: rollout.percent,
-        left: (steps > 0).then_some(Remainder { steps, seconds }),
+        left: (steps > 0).then_some(RemainingSteps { steps, seconds }),
     })
 }
 

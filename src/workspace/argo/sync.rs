@@ -8,7 +8,9 @@ use crate::diagnostic::quote;
 use crate::kube::marks::{
     kept_by_argo, kept_by_helm, option_value, own_sync_option, prevents_deletion,
 };
-use crate::kube::{Deployer, Fate, IgnoredDifferences, Kind, Manifest, Object, Strategy, tracking};
+use crate::kube::{
+    Deployer, DeployerChange, IgnoredDifferences, Kind, Manifest, Object, Strategy, tracking,
+};
 use crate::value::{FieldPath, Value, object};
 
 const MANAGER: &str = "argocd-controller";
@@ -47,17 +49,17 @@ impl Deployer for Application {
         }
     }
 
-    fn skipping_mark(&self, manifest: &Object, _: Option<&Object>, _: bool) -> Option<String> {
+    fn skip_annotation(&self, manifest: &Object, _: Option<&Object>, _: bool) -> Option<String> {
         let hook = Hook::of(manifest).filter(|it| !it.is_applied())?;
         Some(hook.to_string())
     }
 
-    fn waiting_mark(&self, manifest: &Object) -> Option<String> {
+    fn hook_annotation(&self, manifest: &Object) -> Option<String> {
         Hook::of(manifest).map(|hook| hook.to_string())
     }
 
-    fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String> {
-        if fate == Fate::Stays {
+    fn reason_to_keep(&self, object: &Value, deployer_change: DeployerChange) -> Option<String> {
+        if deployer_change == DeployerChange::Stays {
             if let Some(hook) = Hook::of(object) {
                 return Some(format!("it is marked {hook}"));
             }
@@ -75,19 +77,23 @@ impl Deployer for Application {
         })
     }
 
-    fn pending_deletion(&self, fate: Fate, is_emptied: bool) -> Option<(String, &'static str)> {
+    fn pending_deletion(
+        &self,
+        deployer_change: DeployerChange,
+        is_emptied: bool,
+    ) -> Option<(String, &'static str)> {
         // With several sources, another may still have objects that knplan does not see.
         let sources = self.spec.all_sources();
         let is_emptied =
             is_emptied && sources.iter().filter(|it| !it.1.is_only_a_ref()).count() == 1;
-        match fate {
-            Fate::Removed if self.has_finalizer() => Some((
+        match deployer_change {
+            DeployerChange::Removed if self.has_finalizer() => Some((
                 format!(
                     "the {self} is removed, and its finalizer deletes its objects once it is deleted itself"
                 ),
                 "make sure that whatever applies the Application also prunes it",
             )),
-            Fate::Removed => Some((
+            DeployerChange::Removed => Some((
                 format!(
                     "the {self} is removed, and its objects go with it only if it has the finalizer `{FINALIZER}`"
                 ),

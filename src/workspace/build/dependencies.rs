@@ -4,7 +4,7 @@ use std::io;
 
 use super::outcome::BuildFailure;
 use crate::input::program::Failure;
-use crate::input::{Copy, helm, helm_guard, path};
+use crate::input::{TempCopy, helm, helm_guard, path};
 use crate::value::{Value, object};
 use crate::workspace::inputs::{Chart, DependencySource, Files, Inputs};
 use crate::yaml;
@@ -12,7 +12,7 @@ use crate::yaml;
 /// Without `fetches`, remote dependencies are removed from the chart.
 pub(super) fn place_dependencies(
     files: &Files,
-    copy: &Copy,
+    copy: &TempCopy,
     chart: &str,
     fetches: bool,
 ) -> Result<(), BuildFailure> {
@@ -61,7 +61,7 @@ pub(super) fn place_dependencies(
     Ok(())
 }
 
-fn copy_chart(files: &Files, copy: &Copy, folder: &str, place: &str) -> io::Result<()> {
+fn copy_chart(files: &Files, copy: &TempCopy, folder: &str, place: &str) -> io::Result<()> {
     let mut inputs = Inputs::of_chart(files, folder);
     inputs.files.append(&mut inputs.chart_files);
     for file in inputs.paths().filter(|file| path::is_within(file, folder)) {
@@ -72,7 +72,7 @@ fn copy_chart(files: &Files, copy: &Copy, folder: &str, place: &str) -> io::Resu
 
 /// Fetches remote dependencies through a temporary chart that lists only them, since Helm would also rebuild the local
 /// ones.
-fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), BuildFailure> {
+fn fetch(copy: &TempCopy, place: &str, dependencies: Vec<Value>) -> Result<(), BuildFailure> {
     for entry in dependencies.iter().filter(|_| copy.trust().is_confined()) {
         helm_guard::check_address(entry["repository"].str()).map_err(BuildFailure::untrusted)?;
     }

@@ -8,7 +8,7 @@ use super::dependencies::place_dependencies;
 use super::outcome::{BuildFailure, Built, FailureText, copy_of};
 use super::trace;
 use super::unstable::Seed;
-use crate::input::{Copy, Input, Strictness, helm, helm_guard, kustomize, path};
+use crate::input::{Input, Strictness, TempCopy, helm, helm_guard, kustomize, path};
 use crate::source::{Place, Source};
 use crate::value::Value;
 use crate::workspace::inputs::{Files, Inputs};
@@ -99,7 +99,7 @@ pub(super) fn build(
     })
 }
 
-fn check_confined(recipe: &HelmRecipe, copy: &Copy) -> Result<(), String> {
+fn check_confined(recipe: &HelmRecipe, copy: &TempCopy) -> Result<(), String> {
     // `--set-file` takes a list of `NAME=PATH`.
     if recipe.value_files.iter().any(|it| it.0.contains('=')) {
         return Err("the name of a file parameter has a path in it".into());
@@ -119,7 +119,7 @@ fn line_in_template(files: &Files, chart: &str, stderr: &str) -> Option<Place> {
     is_there.then(|| source.place(source.line_start(line)).unquoted())
 }
 
-fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
+fn arguments(recipe: &HelmRecipe, copy: &TempCopy) -> io::Result<Vec<OsString>> {
     let mut written = 0;
     let mut location_of = |values: &Values| -> io::Result<PathBuf> {
         written += 1;
@@ -158,7 +158,7 @@ fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
 fn post_render(
     printed: &str,
     post_renderers: &[Value],
-    copy: &Copy,
+    copy: &TempCopy,
     failure_text: &FailureText,
 ) -> Result<String, BuildFailure> {
     let mut text = printed.to_owned();

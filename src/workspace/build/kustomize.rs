@@ -8,7 +8,8 @@ use super::unstable::Seed;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::program::Failure;
 use crate::input::{
-    Copy, Input, Strictness, helm, helm_guard, is_for_serving, is_serving_object, kustomize, path,
+    Input, Strictness, TempCopy, helm, helm_guard, is_for_serving, is_serving_object, kustomize,
+    path,
 };
 use crate::kube::Manifest;
 use crate::source::{Place, Source};
@@ -202,7 +203,7 @@ fn explain(
     files: &Files,
     graph: &KustomizeGraph,
     name: &str,
-    copy: &Copy,
+    copy: &TempCopy,
     keeps_restrictions: bool,
 ) -> BuildFailure {
     let what = format!("kustomize cannot build {name}");

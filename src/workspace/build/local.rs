@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::input::{Copy, path};
+use crate::input::{TempCopy, path};
 use crate::kube::{Kind, Manifest};
 use crate::source::Source;
 use crate::value::{Value, object};
@@ -63,7 +63,7 @@ impl<'a> LocalEdits<'a> {
         &mut self,
         member: &Member,
         body: &mut Value,
-        copy: &Copy,
+        copy: &TempCopy,
     ) -> io::Result<()> {
         if self.left_out.is_empty() {
             return Ok(());

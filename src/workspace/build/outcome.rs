@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::program::Failure;
-use crate::input::{Copy, Input, TRUST_REMEDY, is_for_serving};
+use crate::input::{Input, TRUST_REMEDY, TempCopy, is_for_serving};
 use crate::kube::Manifest;
 use crate::redact;
 use crate::source::Place;
@@ -112,10 +112,10 @@ impl From<io::Error> for BuildFailure {
 }
 
 /// A copy of all that a build reads.
-pub(super) fn copy_of<'a>(files: &'a Files, inputs: &Inputs) -> io::Result<Copy<'a>> {
+pub(super) fn copy_of<'a>(files: &'a Files, inputs: &Inputs) -> io::Result<TempCopy<'a>> {
     let others = inputs.chart_files.keys().filter(|it| !inputs.has(it));
     let all = inputs.folders.iter().chain(inputs.files.keys());
-    let copy = Copy::new(&files.tree, all.chain(others).map(String::as_str))?;
+    let copy = TempCopy::new(&files.tree, all.chain(others).map(String::as_str))?;
     for file in &inputs.placeholders {
         copy.write(file, b"")?;
     }
@@ -135,7 +135,7 @@ pub(super) struct FailureText<'a> {
 }
 
 impl FailureText<'_> {
-    pub(crate) fn explain(&self, failure: Failure, copy: &Copy) -> BuildFailure {
+    pub(crate) fn explain(&self, failure: Failure, copy: &TempCopy) -> BuildFailure {
         let Self { what, command, .. } = self;
         let shown = |text: &str| redact::stderr(&copy.with_real_paths(text), &self.private);
         match failure {

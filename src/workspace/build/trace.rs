@@ -60,7 +60,7 @@ pub(super) fn to_kustomization(files: &Files, graph: &KustomizeGraph, manifests:
         let Some(file) = files.source(file) else {
             continue;
         };
-        let passed = layers.passed_from(original.map(|(.., position)| *position));
+        let passed = layers.layers_that_can_edit(original.map(|(.., position)| *position));
         let kustomizations = passed.iter().filter_map(|it| it.kustomization.as_ref());
         let provenance = Provenance {
             built: manifest.body.clone(),
@@ -103,7 +103,7 @@ impl Layers {
 
     /// The kustomizations that can edit a resource of the one at `start`, in reverse order of application. With no
     /// `start`, all of them.
-    fn passed_from(&self, start: Option<usize>) -> Vec<&Layer> {
+    fn layers_that_can_edit(&self, start: Option<usize>) -> Vec<&Layer> {
         let Some(start) = start else {
             return self.0.iter().rev().collect();
         };

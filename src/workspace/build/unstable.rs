@@ -12,7 +12,7 @@ use regex_lite::{Captures, Regex};
 
 use super::outcome::{BuildFailure, Built, bodies};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Copy, is_for_serving};
+use crate::input::{TempCopy, is_for_serving};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
 use crate::workspace::inputs::Inputs;
@@ -84,7 +84,7 @@ fn seeded(text: &str, seed: Seed) -> Option<String> {
 
 impl Seed {
     /// Rewrites the templates and the values files of a copy, with the dependencies that were put there.
-    pub(super) fn apply_to_copy(self, copy: &Copy) -> io::Result<()> {
+    pub(super) fn apply_to_copy(self, copy: &TempCopy) -> io::Result<()> {
         if self == Self::None {
             return Ok(());
         }

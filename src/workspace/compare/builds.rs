@@ -15,7 +15,7 @@ use crate::workspace::argo::check_built;
 use crate::workspace::build::{BuildFailure, Built, bodies, comparable};
 use crate::workspace::flux::{add_derived_secrets, mark_upgrade};
 use crate::workspace::inputs::is_partial_values_file;
-use crate::workspace::render::{render, set_delivery};
+use crate::workspace::render::{render, set_managed_by};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::topology::{Failure, Pair, State};
 use crate::workspace::unit::{Unit, Values};
@@ -148,7 +148,7 @@ impl<'a> Builds<'a> {
         handle_unknown_base(pair, base_failure, &base, &mut head);
         drop_unplanned_from_base(pair, &mut base, &head);
         if let Some(declaration) = pair.unit().declaration() {
-            set_delivery(&mut base, declaration, pair.fate);
+            set_managed_by(&mut base, declaration, pair.deployer_change);
         }
         State::Built(Box::new([base, head]))
     }

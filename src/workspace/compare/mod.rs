@@ -100,7 +100,7 @@ pub(super) fn compare(sides: &mut Sides, scope: &Scope) -> Result<Compared, Diag
     let sharing = Sharing::of(&pairs, scope.shares_settings());
     let environments = affected::build_affected(&mut pairs, &sharing, scope, &builds);
     if scope.has_base {
-        assumptions.extend(sharing.changes_withheld(&pairs));
+        assumptions.extend(sharing.unshared_change_notes(&pairs));
     }
     compared.diagnostics = assumptions;
     compared.targets = target::assemble(&pairs, &environments, &sharing, scope);
@@ -109,7 +109,7 @@ pub(super) fn compare(sides: &mut Sides, scope: &Scope) -> Result<Compared, Diag
         builds.run(&mut pairs, callers.values().flatten().copied().collect());
         for target in &mut compared.targets {
             let own = callers.get(&target.name).map_or(&[][..], Vec::as_slice);
-            target.unseen.callers = callers::objects(&pairs, own, &target.sides[0].manifests);
+            target.outside_plan.callers = callers::objects(&pairs, own, &target.sides[0].manifests);
         }
     }
 

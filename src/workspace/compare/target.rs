@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Scope;
 use crate::input::{Input, is_serving_object, path};
 use crate::kube::{Key, Manifest};
-use crate::lint::Unseen;
+use crate::lint::OutsidePlan;
 use crate::settings::settings_among;
 use crate::workspace::rendered::Hint;
 use crate::workspace::summary::UnitSummary;
@@ -20,7 +20,7 @@ pub(crate) struct Target {
     pub sides: [Input; 2],
     /// Objects from plain files that knplan guesses are for other environments.
     pub elsewhere: Vec<Manifest>,
-    pub unseen: Unseen,
+    pub outside_plan: OutsidePlan,
     /// The objects of the units that `--env` does not ask for. They are planned, and not shown.
     pub unchosen: BTreeSet<Key>,
     pub(crate) hints: Vec<Hint>,
@@ -47,7 +47,8 @@ pub(super) fn assemble(
             false => take_conflicting(&mut own),
         };
         let mut target = Target::of(name.clone(), &own, taken.manifests);
-        target.unseen = holders.unseen_by(&name, &own, &taken.from, &target.sides[1].manifests);
+        target.outside_plan =
+            holders.outside_plan_of(&name, &own, &taken.from, &target.sides[1].manifests);
         let diagnostics = &mut target.sides[1].diagnostics;
         diagnostics.extend(taken.assumptions);
         // A shared file that cannot be read may hold this environment's settings.

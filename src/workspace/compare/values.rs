@@ -1,4 +1,4 @@
-//! Values files that a chart is not planned with. A script or a deployer elsewhere may install it with them.
+//! Values files that the plan does not use. A script or another deployment tool may still install a chart with them.
 //!
 //! The cluster of such a release is unknown, so it is not planned. But it can be built, to see whether the change
 //! affects it.

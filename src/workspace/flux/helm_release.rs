@@ -186,8 +186,12 @@ impl ReleaseParts<'_> {
             }
             None => {
                 let what = format!("{name}, which no file here has with the key {}", quote(key));
-                let evidence = format!("{name} {key} {}", target.unwrap_or_default());
-                return self.add_unknown(what, &evidence, reference.candidate_files(self.context));
+                let fingerprint = format!("{name} {key} {}", target.unwrap_or_default());
+                return self.add_unknown(
+                    what,
+                    &fingerprint,
+                    reference.candidate_files(self.context),
+                );
             }
         };
         match argument(text) {
@@ -198,12 +202,12 @@ impl ReleaseParts<'_> {
         self.declaration.overrides.splice(1..1, written);
     }
 
-    /// `evidence` and `inputs` change if the values do.
-    fn add_unknown(&mut self, what: String, evidence: &str, inputs: Vec<String>) {
+    /// `fingerprint` and `inputs` change if the values do.
+    fn add_unknown(&mut self, what: String, fingerprint: &str, inputs: Vec<String>) {
         let name = self.context.object.title();
         let reason = format!("{name} takes values from {what}, and is planned without them");
         let remedy = "check that they set nothing of a Knative object, then silence this with `allow: [not-planned]`";
-        let (part, paths) = (evidence.into(), PathPatterns::default());
+        let (part, paths) = (fingerprint.into(), PathPatterns::default());
         let item = self.context.unplanned(&part, paths, &reason, remedy);
         self.unknown.push(item.with_inputs(inputs));
     }

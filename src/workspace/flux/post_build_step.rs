@@ -223,11 +223,11 @@ impl PostBuild {
             return Some(manifest);
         };
         let sources = Value::from_iter(self.absent_sources.iter().map(|it| it.0.as_str()));
-        let mut evidence = object! { name: manifest.name() };
+        let mut fingerprint = object! { name: manifest.name() };
         for name in &unknown {
             let ciphertext = self.variables.get(*name).map(|it| it.text().into());
             let origin = ciphertext.unwrap_or(sources.clone());
-            evidence.entry("variables").set(name, origin);
+            fingerprint.entry("variables").set(name, origin);
         }
         let refused = undeployable::refused_values(&manifest);
         let is_refused = refused.iter().any(|value| value.contains(STAND_IN));
@@ -239,14 +239,14 @@ impl PostBuild {
         };
         let mut reason = format!("the value of {} {why}", quote(first));
         if is_refused {
-            evidence.set("object", &manifest.body);
+            fingerprint.set("object", &manifest.body);
         } else {
             reason += &format!(", so {} stands in for it", quote(&stand_in(first)));
         }
         let file = files.file_of(&manifest);
         let remedy = "to check it with the real values, pipe the output of `flux build kustomization` to `knplan check -`";
         let item =
-            Unplanned::new(&file, reason, remedy).part(Change::InputsOr(evidence.to_string()));
+            Unplanned::new(&file, reason, remedy).part(Change::InputsOr(fingerprint.to_string()));
         if is_refused {
             rendered.leave_out(&manifest, item);
             return None;

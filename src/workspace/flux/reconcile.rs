@@ -6,7 +6,7 @@ use super::objects::{HelmRelease, Kustomization};
 use crate::diagnostic::quote;
 use crate::kube::apply::ServerSide;
 use crate::kube::marks::{FluxMark, kept_by_flux, kept_by_helm};
-use crate::kube::{Deployer, Fate, Object, Strategy, tracking};
+use crate::kube::{Deployer, DeployerChange, Object, Strategy, tracking};
 use crate::value::Value;
 use crate::workspace::declared::Metadata;
 
@@ -44,7 +44,7 @@ impl Deployer for Kustomization {
         self.spec.suspend
     }
 
-    fn skipping_mark(
+    fn skip_annotation(
         &self,
         manifest: &Object,
         live: Option<&Object>,
@@ -60,10 +60,10 @@ impl Deployer for Kustomization {
         mark.or(once).map(|mark| mark.to_string())
     }
 
-    fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String> {
+    fn reason_to_keep(&self, object: &Value, deployer_change: DeployerChange) -> Option<String> {
         kept_by_flux(object).or_else(|| match self.spec.deletion_policy.as_str() {
-            "Delete" | "WaitForTermination" if fate != Fate::Stays => None,
-            "Orphan" if fate != Fate::Stays => {
+            "Delete" | "WaitForTermination" if deployer_change != DeployerChange::Stays => None,
+            "Orphan" if deployer_change != DeployerChange::Stays => {
                 Some(format!("the {self} has `deletionPolicy: Orphan`"))
             }
             _ => (!self.spec.prune).then(|| format!("the {self} lacks `prune: true`")),
@@ -94,7 +94,7 @@ impl Deployer for HelmRelease {
         self.spec.suspend
     }
 
-    fn reason_to_keep(&self, object: &Value, _: Fate) -> Option<String> {
+    fn reason_to_keep(&self, object: &Value, _: DeployerChange) -> Option<String> {
         kept_by_helm(object)
     }
 

@@ -85,7 +85,7 @@ pub(super) fn find(reference: &DataReference, context: &Context) -> Option<Refer
 
 impl ReferencedData {
     /// Values that change if the data does. A Secret's data is hashed.
-    pub(crate) fn evidence(&self) -> impl Iterator<Item = Value> {
+    pub(crate) fn fingerprint(&self) -> impl Iterator<Item = Value> {
         self.data.iter().map(|(key, datum)| match datum {
             DataValue::Plain(text) | DataValue::Encrypted(text) => [key, text].into(),
             DataValue::Secret(text) => [key, &BASE64_STANDARD.encode(Sha256::digest(text))].into(),

@@ -128,7 +128,7 @@ impl SourceRequest<'_> {
         let mut values = Vec::new();
         for reference in self.data {
             if let Some(referenced) = references::find(reference, context) {
-                values.extend(referenced.evidence());
+                values.extend(referenced.fingerprint());
                 inputs.extend(referenced.files);
             } else {
                 declared.missing_references.insert(reference.name.clone());

@@ -201,7 +201,10 @@ impl Session<'_> {
         let redactor = Redactor::of_change(&secrets, &old_secrets);
         let mut plan = planned.map_err(|mut errors| {
             errors.retain(Diagnostic::is_error);
-            target.hints.iter().for_each(|it| it.improve(&mut errors));
+            target
+                .hints
+                .iter()
+                .for_each(|it| it.apply_help(&mut errors));
             for error in &mut errors {
                 redaction::diagnostic(error, &redactor);
             }
@@ -210,7 +213,7 @@ impl Session<'_> {
         plan.environment = target.name;
         hide(&mut plan, &target.unchosen);
         for hint in &target.hints {
-            hint.improve(&mut plan.diagnostics);
+            hint.apply_help(&mut plan.diagnostics);
         }
         old_secrets.extend(redaction::live_secrets(&plan, &redactor));
         let redactor = Redactor::of_change(&secrets, &old_secrets);
@@ -283,7 +286,7 @@ fn request(input: Input, target: &Target, side: &Side) -> Request {
         manifests: input.manifests,
         config: side.config.manifests.clone(),
         elsewhere: target.elsewhere.clone(),
-        unseen: target.unseen.clone(),
+        outside_plan: target.outside_plan.clone(),
         options: side.options.clone(),
         diagnostics: input.diagnostics,
     }

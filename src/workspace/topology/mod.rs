@@ -8,11 +8,11 @@ mod assumption;
 mod clusters;
 mod conflicts;
 mod moves;
+mod outside_plan;
 mod pair;
 mod pairing;
 mod sharing;
 mod split;
-mod unseen;
 
 use super::discovery::Discovery;
 use super::unplanned::Unplanned;
@@ -21,9 +21,9 @@ use crate::diagnostic::Diagnostic;
 pub(crate) use clusters::{Clusters, are_siblings};
 pub(crate) use conflicts::{drop_alternatives, take_conflicting};
 pub(crate) use moves::follow_moves;
+pub(crate) use outside_plan::PolicyHolders;
 pub(crate) use pair::{Failure, Pair, State, by_environment};
 pub(crate) use sharing::{Sharing, is_cluster_object};
-pub(crate) use unseen::PolicyHolders;
 
 #[derive(Default)]
 pub(super) struct Topology {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::input::{is_for_serving, is_serving_object};
-use crate::kube::{Fate, Manifest};
+use crate::kube::{DeployerChange, Manifest};
 use crate::workspace::build::{BuildFailure, Built};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::unit::{Recipe, Unit};
@@ -24,7 +24,7 @@ pub(crate) struct Pair {
     /// Whether the head lacks it only because it has become a part of another unit. Its objects are then not deleted.
     pub is_absorbed: bool,
     /// What happens to its GitOps object, if it has one.
-    pub fate: Fate,
+    pub deployer_change: DeployerChange,
     pub state: State,
 }
 
@@ -55,7 +55,7 @@ impl Pair {
             has_unknown_inputs: false,
             is_chosen: true,
             is_absorbed: false,
-            fate: Fate::Stays,
+            deployer_change: DeployerChange::Stays,
             state: State::Unbuilt,
         }
     }

@@ -7,7 +7,7 @@ use super::pair::Pair;
 use super::{Topology, assumption};
 use crate::diagnostic::Diagnostic;
 use crate::input::path;
-use crate::kube::Fate;
+use crate::kube::DeployerChange;
 use crate::workspace::discovery::Discovery;
 use crate::workspace::unit::{Recipe, Unit};
 use crate::workspace::unplanned::{Report, Unplanned};
@@ -66,9 +66,9 @@ impl Topology {
             let is_redirected = self.pairs.iter().any(|pair| deploys_elsewhere(&unit, pair));
             let mut pair = Pair::new(Some(unit), None);
             pair.is_absorbed = is_absorbed;
-            pair.fate = match is_redirected {
-                true => Fate::Redirected,
-                false => Fate::Removed,
+            pair.deployer_change = match is_redirected {
+                true => DeployerChange::Redirected,
+                false => DeployerChange::Removed,
             };
             self.pairs.push(pair);
         }

@@ -59,7 +59,7 @@ impl Sharing {
         let clusters = Clusters::new(pairs);
         let mut namespaces = BTreeMap::new();
         for (position, pair) in pairs.iter().enumerate() {
-            let Some(offer) = sharing.offer_of(pair) else {
+            let Some(offer) = sharing.shared_kind_of(pair) else {
                 continue;
             };
             // A policy for Knative's own pods, or for the ingress's, affects every Service.
@@ -98,7 +98,7 @@ impl Sharing {
     }
 
     /// Reports the changed units that apply to no environment, because folder names put them in another cluster.
-    pub(crate) fn changes_withheld(&self, pairs: &[Pair]) -> Vec<Diagnostic> {
+    pub(crate) fn unshared_change_notes(&self, pairs: &[Pair]) -> Vec<Diagnostic> {
         let all = self.candidates.values();
         let accepted: BTreeSet<usize> = all.clone().flat_map(|it| it.accepted.clone()).collect();
         let mut rejected: Vec<_> = all.flat_map(|it| it.rejected.clone()).collect();
@@ -183,7 +183,7 @@ impl Sharing {
     }
 
     /// What a pair may provide to other environments. Of several kinds, the one with the widest effect.
-    fn offer_of(&self, pair: &Pair) -> Option<Shared> {
+    fn shared_kind_of(&self, pair: &Pair) -> Option<Shared> {
         if pair.may_hold_services() && !pair.unit().is_named() {
             return None;
         }

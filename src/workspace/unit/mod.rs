@@ -1,6 +1,6 @@
 //! A unit: what is built and applied in one piece.
 //!
-//! How sure knplan is that a unit has Knative objects decides how much work and how much noise it is worth:
+//! The stronger the evidence that a unit has Knative objects, the more knplan does with it:
 //!
 //! | Test | Evidence | Then the unit is |
 //! |---|---|---|

@@ -37,7 +37,7 @@ fn undo(repo: &Repo) {
 }
 
 /// For the message of a failure.
-fn story(repo: &Repo) -> String {
+fn failure_context(repo: &Repo) -> String {
     let edit = repo.sh("git add -A && git diff --cached -U2");
     let run = repo.run(&format!("{DIFF} --offline --detail summary"));
     format!("\n{edit}{}", run.screen())
@@ -57,26 +57,26 @@ fn every_changed_path_has_one_state_and_the_exit_code_follows_the_real_builds() 
                 edit_any_file(&repo, random);
             }
             let run = repo.run(DIFF_JSON);
-            assert!(run.code <= 3, "{}", story(&repo));
-            // A run that stops gives no account.
+            assert!(run.code <= 3, "{}", failure_context(&repo));
+            // A run that exits with 2 reports no coverage.
             if run.code != 2 {
                 let listed = repo.sh(
                     "git diff --name-only --no-renames HEAD; git ls-files -o --exclude-standard",
                 );
                 let listed = Vec::from_iter(BTreeSet::from_iter(listed.lines()));
                 let files = run.files(&["planned", "notPlanned", "unread"]);
-                assert_eq!(files, listed, "{}", story(&repo));
+                assert_eq!(files, listed, "{}", failure_context(&repo));
             }
             match Truth::of(&repo, layout) {
-                Err(error) => assert_ne!(run.code, 0, "{error}{}", story(&repo)),
+                Err(error) => assert_ne!(run.code, 0, "{error}{}", failure_context(&repo)),
                 Ok(head) if head.knative_objects() != base.knative_objects() => {
-                    assert_ne!(run.code, 0, "{}", story(&repo));
+                    assert_ne!(run.code, 0, "{}", failure_context(&repo));
                 }
                 Ok(head) if head.leaves_out_a_new_file(&repo) => {}
                 // Another object, such as a quota, may or may not matter. The next test judges that.
                 Ok(head) if head.objects != base.objects => {}
                 Ok(_) if run.code != 2 && !run.files(&["notPlanned"]).is_empty() => {}
-                Ok(_) => assert_eq!(run.code, 0, "{}", story(&repo)),
+                Ok(_) => assert_eq!(run.code, 0, "{}", failure_context(&repo)),
             }
         }
     });
@@ -154,7 +154,7 @@ fn skipping_unreached_units_gives_the_result_of_building_all() {
             assert!(
                 got == want,
                 "missing: {missing:#?}\nextra: {extra:#?}{}",
-                story(&repo)
+                failure_context(&repo)
             );
         }
     });
@@ -223,10 +223,10 @@ fn the_results_for_each_environment_add_up_to_the_whole() {
             let worst = codes.into_iter().max_by_key(severity).unwrap();
             if names.contains(&None) {
                 let is_within = severity(&worst) <= severity(&whole.code);
-                assert!(is_within, "{worst} in {names:?}{}", story(&repo));
+                assert!(is_within, "{worst} in {names:?}{}", failure_context(&repo));
                 continue;
             }
-            assert_eq!(worst, whole.code, "{names:?}{}", story(&repo));
+            assert_eq!(worst, whole.code, "{names:?}{}", failure_context(&repo));
             if whole.code == 2 {
                 continue;
             }
@@ -235,7 +235,12 @@ fn the_results_for_each_environment_add_up_to_the_whole() {
             let overruled = unplanned.map(|file| format!("planned {file}")).collect();
             let only = names.first().filter(|_| names.len() == 1);
             let want = parts(&whole, only.and_then(Option::as_deref));
-            assert_eq!(&sum - &overruled, want, "{names:?}{}", story(&repo));
+            assert_eq!(
+                &sum - &overruled,
+                want,
+                "{names:?}{}",
+                failure_context(&repo)
+            );
         }
     });
 }

@@ -92,7 +92,7 @@ impl Run {
 
     /// The file, message and help of every diagnostic with this code. There has to be one.
     #[track_caller]
-    pub fn told(&self, code: &str) -> String {
+    pub fn diagnostic_text(&self, code: &str) -> String {
         let diagnostics = self.list("diagnostics").into_iter();
         let lines = sorted(diagnostics.filter(|it| it["code"] == code).map(|it| {
             ["file", "message", "help"]

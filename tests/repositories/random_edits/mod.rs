@@ -55,13 +55,18 @@ fn a_diff_lists_exactly_the_services_that_an_edit_changes() {
 
         let want = before.changes_to(&after);
         let run = repo.run(&format!("{DIFF} -o json"));
-        let story = || {
+        let failure_context = || {
             let status = repo.sh("git status --short");
             let screen = repo.run(&format!("{DIFF} --detail summary")).screen();
             format!("{edit}, backwards: {is_backwards}\n{before:?}\n{status}{screen}")
         };
-        assert_eq!(run.code, i32::from(!want.is_empty()), "{}", story());
-        assert_eq!(run.changes(), want, "{}", story());
-        assert_eq!(run.problems(), NONE, "{}", story());
+        assert_eq!(
+            run.code,
+            i32::from(!want.is_empty()),
+            "{}",
+            failure_context()
+        );
+        assert_eq!(run.changes(), want, "{}", failure_context());
+        assert_eq!(run.problems(), NONE, "{}", failure_context());
     });
 }

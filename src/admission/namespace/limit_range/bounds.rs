@@ -83,7 +83,7 @@ pub(in crate::admission::namespace) fn conflicting_defaults(
                 remedy: remedy(resources, &[Limits], resource, &wanted),
                 path: resources.field(Requests, resource),
                 setting: resources.setting(Limits, resource),
-                is_shortage: false,
+                exceeds_quota: false,
             });
         } else if request.origin == own_default
             && is_exclusive(resource)
@@ -99,7 +99,7 @@ pub(in crate::admission::namespace) fn conflicting_defaults(
                 ),
                 path: None,
                 setting: None,
-                is_shortage: false,
+                exceeds_quota: false,
             });
         }
     }
@@ -197,7 +197,7 @@ fn of_container(range: &LimitRange, resources: &ContainerResources, breach: &Bre
         remedy: remedy(resources, lists, resource, &breach.wanted(list)),
         path: resources.field(list, resource),
         setting: resources.setting(list, resource),
-        is_shortage: false,
+        exceeds_quota: false,
     }
 }
 
@@ -246,7 +246,7 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
             .largest(list, resource)
             .and_then(|resources| resources.field(list, resource)),
         setting,
-        is_shortage: false,
+        exceeds_quota: false,
     }
 }
 
@@ -267,7 +267,7 @@ fn of_claim(range: &LimitRange, claim: &Claim, breach: &Breach) -> Violation {
         ),
         path: Some(claim.path.clone()),
         setting: None,
-        is_shortage: false,
+        exceeds_quota: false,
     }
 }
 

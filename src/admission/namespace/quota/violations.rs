@@ -77,7 +77,7 @@ fn lacks(
         ),
         path: resources.field(list, resource),
         setting: resources.setting(list, resource),
-        is_shortage: false,
+        exceeds_quota: false,
     }
 }
 
@@ -140,7 +140,7 @@ impl HardLimit {
             ),
             path: None,
             setting: None,
-            is_shortage: true,
+            exceeds_quota: true,
         }
     }
 
@@ -187,7 +187,7 @@ impl<'a> Shortage<'a> {
             remedy: hard_limit.raise(needed.all),
             path: None,
             setting: None,
-            is_shortage: true,
+            exceeds_quota: true,
         };
         if self.pods > 1 {
             violation.remedy += ", or start with fewer pods";

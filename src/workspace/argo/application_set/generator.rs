@@ -11,12 +11,12 @@ const KINDS: [(&str, Kind); 9] = [
     ("list", Kind::List),
     ("clusters", Kind::Clusters),
     ("git", Kind::Git),
-    ("scmProvider", Kind::Needs("the network")),
-    ("clusterDecisionResource", Kind::Needs("a cluster")),
-    ("pullRequest", Kind::Needs("the network")),
+    ("scmProvider", Kind::NeedsAccessTo("the network")),
+    ("clusterDecisionResource", Kind::NeedsAccessTo("a cluster")),
+    ("pullRequest", Kind::NeedsAccessTo("the network")),
     ("matrix", Kind::Matrix),
     ("merge", Kind::Merge),
-    ("plugin", Kind::Needs("the network")),
+    ("plugin", Kind::NeedsAccessTo("the network")),
 ];
 
 /// Argo CD allows a matrix or a merge inside another, but no deeper.
@@ -29,7 +29,7 @@ pub(super) enum Kind {
     Git,
     Matrix,
     Merge,
-    Needs(&'static str),
+    NeedsAccessTo(&'static str),
 }
 
 #[derive(Clone)]

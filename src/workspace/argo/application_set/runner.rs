@@ -40,7 +40,7 @@ impl<'a> Generators<'a> {
             Kind::Git => self.git.run(generator)?,
             Kind::Matrix => self.matrix(generator)?,
             Kind::Merge => self.merge(generator)?,
-            Kind::Needs(what) => {
+            Kind::NeedsAccessTo(what) => {
                 let remedy = "to plan its Applications, write their parameters in a list generator";
                 return Err(generator.error(&format!("needs {what}"), remedy));
             }
@@ -95,7 +95,7 @@ impl<'a> Generators<'a> {
         for outer in self.run(&first)? {
             // Mirrors `InterpolateGenerator`. The generator's own selector is not filled in.
             let mut filled = second.clone();
-            if !outer.is_empty() && !matches!(second.kind, Kind::Needs(_)) {
+            if !outer.is_empty() && !matches!(second.kind, Kind::NeedsAccessTo(_)) {
                 let data = Data::from(outer.clone());
                 filled.spec.value = self.renderer.value(&second.spec, &data, Part::Generator)?;
             }

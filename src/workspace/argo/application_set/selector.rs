@@ -49,7 +49,7 @@ fn requirement(expression: &Node) -> Result<Requirement, Skipped> {
         key: expression.string("key")?.into(),
         values,
     };
-    if requirement.operator_fault().is_some() {
+    if requirement.why_operator_is_invalid().is_some() {
         let operator = quote(&requirement.operator);
         let reason = format!("its selector has an expression with {operator} that Argo CD refuses");
         let remedy = "use `In` or `NotIn` with values, or `Exists` or `DoesNotExist` without";

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use knplan::diagnostic::{Code, Diagnostic};
 use knplan::diff::Review;
-use knplan::kube::{Delivery, Deployer, Fate, Key, Kind, Manifest, Object};
+use knplan::kube::{Deployer, DeployerChange, Key, Kind, ManagedBy, Manifest, Object};
 use knplan::plan::{Live, Plan, Request, plan, plan_from_base};
 use knplan::source::Source;
 use knplan::value::Value;
@@ -28,54 +28,54 @@ fn cart() -> String {
 }
 
 /// An owner called `apps`, with these other fields.
-fn owner<T: Deployer + DeserializeOwned + 'static>(fields: &str) -> Option<Delivery> {
+fn owner<T: Deployer + DeserializeOwned + 'static>(fields: &str) -> Option<ManagedBy> {
     let mut owner = yaml::read_value(fields).unwrap();
     owner.entry("metadata").set("name", "apps");
     owner.entry("metadata").set("namespace", "gitops");
-    Some(Delivery {
-        owner: Arc::new(serde_json::from_str::<T>(&owner.to_string()).unwrap()),
-        owner_fate: Fate::Stays,
+    Some(ManagedBy {
+        deployer: Arc::new(serde_json::from_str::<T>(&owner.to_string()).unwrap()),
+        deployer_change: DeployerChange::Stays,
     })
 }
 
-fn argo(fields: &str) -> Option<Delivery> {
+fn argo(fields: &str) -> Option<ManagedBy> {
     owner::<Application>(fields)
 }
 
-fn flux(spec: &str) -> Option<Delivery> {
+fn flux(spec: &str) -> Option<ManagedBy> {
     owner::<Kustomization>(&format!("spec: {{{spec}}}"))
 }
 
-fn helm(spec: &str) -> Option<Delivery> {
+fn helm(spec: &str) -> Option<ManagedBy> {
     owner::<HelmRelease>(&format!("spec: {{{spec}}}"))
 }
 
-fn removed(delivery: Option<Delivery>) -> Option<Delivery> {
-    delivery.map(|delivery| Delivery {
-        owner_fate: Fate::Removed,
-        ..delivery
+fn removed(managed_by: Option<ManagedBy>) -> Option<ManagedBy> {
+    managed_by.map(|managed_by| ManagedBy {
+        deployer_change: DeployerChange::Removed,
+        ..managed_by
     })
 }
 
-fn request(text: &str, delivery: &Option<Delivery>) -> Request {
+fn request(text: &str, managed_by: &Option<ManagedBy>) -> Request {
     let mut request = Request::default();
     for document in yaml::read(&Source::new("in.yaml", text.into())) {
         let document = document.unwrap();
         let mut manifest = Manifest::new(document.value, document.origin, "default");
-        manifest.delivery = delivery.clone().map(Arc::new);
+        manifest.managed_by = managed_by.clone().map(Arc::new);
         request.manifests.push(manifest);
     }
     request
 }
 
-fn from_base(base: &str, head: &str, delivery: &Option<Delivery>) -> Plan {
-    plan_from_base(request(base, delivery), request(head, delivery)).unwrap()
+fn from_base(base: &str, head: &str, managed_by: &Option<ManagedBy>) -> Plan {
+    plan_from_base(request(base, managed_by), request(head, managed_by)).unwrap()
 }
 
 /// The cluster after `text` is applied, as `kubectl get` would show it, with `edit` applied to each object.
-fn dump_with(text: &str, delivery: &Option<Delivery>, edit: impl Fn(&mut Object)) -> Live {
+fn dump_with(text: &str, managed_by: &Option<ManagedBy>, edit: impl Fn(&mut Object)) -> Live {
     let mut documents = String::new();
-    for object in plan(request(text, delivery), None).unwrap().objects() {
+    for object in plan(request(text, managed_by), None).unwrap().objects() {
         let mut object = object.clone();
         edit(&mut object);
         documents += &object.body.to_string();
@@ -83,12 +83,12 @@ fn dump_with(text: &str, delivery: &Option<Delivery>, edit: impl Fn(&mut Object)
     Live::new(&request(&documents, &None).manifests)
 }
 
-fn dump(text: &str, delivery: &Option<Delivery>) -> Live {
-    dump_with(text, delivery, |_| {})
+fn dump(text: &str, managed_by: &Option<ManagedBy>) -> Live {
+    dump_with(text, managed_by, |_| {})
 }
 
-fn onto(live: Live, text: &str, delivery: &Option<Delivery>) -> Plan {
-    let mut request = request(text, delivery);
+fn onto(live: Live, text: &str, managed_by: &Option<ManagedBy>) -> Plan {
+    let mut request = request(text, managed_by);
     request.options.prune = true;
     plan(request, Some(live)).unwrap()
 }
@@ -127,7 +127,7 @@ const HELM_KEEPS: &str = "annotations: {helm.sh/resource-policy: keep}";
 
 #[test]
 fn what_is_not_pruned_stays_and_is_named() {
-    for (metadata, delivery, reason) in [
+    for (metadata, managed_by, reason) in [
         (ARGO_KEEPS, None, "Prune=false"),
         (ARGO_KEEPS, argo(PRUNING), "Prune=false"),
         (
@@ -173,10 +173,10 @@ fn what_is_not_pruned_stays_and_is_named() {
         ("", removed(flux("prune: false")), "lacks `prune: true`"),
         ("", removed(helm("suspend: true")), "suspended"),
     ] {
-        let plan = from_base(&till(metadata, PLAIN), "", &delivery);
+        let plan = from_base(&till(metadata, PLAIN), "", &managed_by);
         assert!(
             service(&plan).is_some() && !differs(&plan),
-            "{metadata} {delivery:?}"
+            "{metadata} {managed_by:?}"
         );
         assert_says(&plan, Code::NotPruned, reason);
     }
@@ -186,7 +186,7 @@ fn what_is_not_pruned_stays_and_is_named() {
 fn what_is_pruned_is_deleted_with_a_note_of_what_that_takes() {
     let with_finalizer =
         "metadata: {finalizers: [resources-finalizer.argocd.argoproj.io/background]}";
-    for (metadata, delivery, note) in [
+    for (metadata, managed_by, note) in [
         ("", None, None),
         ("", argo(PRUNING), None),
         ("", flux("prune: true, deletionPolicy: Orphan"), None),
@@ -216,8 +216,8 @@ fn what_is_pruned_is_deleted_with_a_note_of_what_that_takes() {
             Some("its finalizer deletes"),
         ),
     ] {
-        let plan = from_base(&till(metadata, PLAIN), "", &delivery);
-        assert!(service(&plan).is_none(), "{metadata} {delivery:?}");
+        let plan = from_base(&till(metadata, PLAIN), "", &managed_by);
+        assert!(service(&plan).is_none(), "{metadata} {managed_by:?}");
         match note {
             Some(words) => assert_says(&plan, Code::PendingDeletion, words),
             None => assert!(plan.diagnostics.is_empty(), "{:?}", plan.diagnostics),
@@ -228,13 +228,13 @@ fn what_is_pruned_is_deleted_with_a_note_of_what_that_takes() {
 #[test]
 fn a_dump_is_pruned_by_its_own_marks_and_by_the_owner_that_tracks_it() {
     let tracked = "labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: gitops}";
-    for (metadata, delivery, stays) in [
+    for (metadata, managed_by, stays) in [
         (HELM_KEEPS, None, true),
         (tracked, flux("prune: false"), true),
         (tracked, flux("prune: true"), false),
     ] {
-        let plan = onto(dump(&till(metadata, PLAIN), &None), &cart(), &delivery);
-        assert_eq!(service(&plan).is_some(), stays, "{metadata} {delivery:?}");
+        let plan = onto(dump(&till(metadata, PLAIN), &None), &cart(), &managed_by);
+        assert_eq!(service(&plan).is_some(), stays, "{metadata} {managed_by:?}");
     }
 }
 
@@ -268,13 +268,13 @@ fn tracking_is_no_change_whichever_side_has_it() {
     ];
     for before in sides.map(|metadata| till(metadata, PLAIN)) {
         for after in sides.map(|metadata| till(metadata, PLAIN)) {
-            for delivery in [None, flux("")] {
+            for managed_by in [None, flux("")] {
                 assert!(
-                    !differs(&from_base(&before, &after, &delivery)),
+                    !differs(&from_base(&before, &after, &managed_by)),
                     "{before}{after}"
                 );
                 assert!(
-                    !differs(&onto(dump(&before, &delivery), &after, &delivery)),
+                    !differs(&onto(dump(&before, &managed_by), &after, &managed_by)),
                     "{before}{after}"
                 );
             }
@@ -287,7 +287,7 @@ fn labels_that_users_write_too_are_a_change_unless_a_tool_wrote_them() {
     let instance = |value: &str| format!("labels: {{app.kubernetes.io/instance: {value}}}");
     let of_a_set = "labels: {app.kubernetes.io/instance: blue, app.kubernetes.io/name: till}";
     let by_make = "labels: {app.kubernetes.io/managed-by: make}";
-    for (live, written, delivery, is_change) in [
+    for (live, written, managed_by, is_change) in [
         (instance("apps"), String::new(), argo(PRUNING), false),
         (
             instance("gitops_apps"),
@@ -309,7 +309,7 @@ fn labels_that_users_write_too_are_a_change_unless_a_tool_wrote_them() {
         let plan = onto(
             dump(&till(&live, PLAIN), &None),
             &till(&written, PLAIN),
-            &delivery,
+            &managed_by,
         );
         assert_eq!(differs(&plan), is_change, "{live} to {written}");
     }
@@ -327,7 +327,7 @@ fn each_tool_applies_under_its_own_manager() {
     let own_option = |value: &str| {
         format!("annotations: {{argocd.argoproj.io/sync-options: ServerSideApply={value}}}")
     };
-    for (metadata, delivery, manager) in [
+    for (metadata, managed_by, manager) in [
         (String::new(), flux(""), Some("kustomize-controller")),
         (String::new(), helm(""), Some("helm-controller")),
         (String::new(), argo(server_side), Some("argocd-controller")),
@@ -335,12 +335,12 @@ fn each_tool_applies_under_its_own_manager() {
         (own_option("false"), argo(server_side), None),
         (String::new(), argo(PRUNING), None),
     ] {
-        let plan = plan(request(&till(&metadata, PLAIN), &delivery), None).unwrap();
+        let plan = plan(request(&till(&metadata, PLAIN), &managed_by), None).unwrap();
         let managers = &service(&plan).unwrap()["metadata"]["managedFields"];
         assert_eq!(
             managers[0]["manager"].as_str(),
             manager,
-            "{metadata} {delivery:?}"
+            "{metadata} {managed_by:?}"
         );
     }
 }
@@ -398,7 +398,7 @@ fn a_controller_that_applies_only_the_traffic_is_not_the_main_field_manager() {
 #[test]
 fn what_flux_does_not_apply_is_named_and_changes_nothing() {
     let mark = |mark: &str| format!("annotations: {{kustomize.toolkit.fluxcd.io/{mark}}}");
-    for (metadata, delivery, reason) in [
+    for (metadata, managed_by, reason) in [
         (mark("ssa: Ignore"), flux(""), "Ignore"),
         (mark("ssa: IfNotPresent"), flux(""), "IfNotPresent"),
         (mark("reconcile: disabled"), flux(""), "reconcile: disabled"),
@@ -406,11 +406,11 @@ fn what_flux_does_not_apply_is_named_and_changes_nothing() {
         (String::new(), helm("suspend: true"), "suspended"),
     ] {
         let base = till(&metadata, PLAIN);
-        let plan = from_base(&base, &till(&metadata, NEWER), &delivery);
+        let plan = from_base(&base, &till(&metadata, NEWER), &managed_by);
         assert!(!differs(&plan), "{reason}");
         assert_says(&plan, Code::NotApplied, reason);
         assert!(
-            from_base(&base, &base, &delivery).diagnostics.is_empty(),
+            from_base(&base, &base, &managed_by).diagnostics.is_empty(),
             "{reason}"
         );
     }
@@ -499,8 +499,8 @@ fn a_replaced_revision_keeps_no_label_that_others_gave_it() {
     );
 }
 
-fn out_of_sync(container: &str, delivery: &Option<Delivery>) -> Vec<String> {
-    let plan = plan(request(&till("", container), delivery), None).unwrap();
+fn out_of_sync(container: &str, managed_by: &Option<ManagedBy>) -> Vec<String> {
+    let plan = plan(request(&till("", container), managed_by), None).unwrap();
     assert!(!plan.has_errors(), "{:?}", plan.diagnostics);
     let warnings = with_code(&plan, Code::OutOfSync);
     warnings

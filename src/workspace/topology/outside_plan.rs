@@ -6,7 +6,7 @@ use super::clusters::Clusters;
 use super::pair::{Pair, State};
 use crate::input::{is_serving_object, path};
 use crate::kube::Manifest;
-use crate::lint::{Unseen, is_infrastructure, is_issuer, is_traffic_policy};
+use crate::lint::{OutsidePlan, is_infrastructure, is_issuer, is_traffic_policy};
 use crate::workspace::inputs::Remote;
 use crate::workspace::stages::{are_different, stages_in};
 use crate::workspace::unit::Unit;
@@ -27,7 +27,7 @@ impl<'a> PolicyHolders<'a> {
             if let Some(unit) = &pair.head
                 && (unit.hints.defines_traffic_policy || unit.hints.defines_issuer)
             {
-                let any = || BTreeSet::from([Unseen::ANY.to_owned()]);
+                let any = || BTreeSet::from([OutsidePlan::ANY.to_owned()]);
                 holders.push((position, pair, unit.namespaces().unwrap_or_else(any)));
             }
         }
@@ -39,14 +39,14 @@ impl<'a> PolicyHolders<'a> {
     }
 
     /// `own` are the environment's pairs, `shared` those that it takes objects from, and `manifests` all that it has.
-    pub(crate) fn unseen_by(
+    pub(crate) fn outside_plan_of(
         &self,
         environment: &Option<String>,
         own: &[&Pair],
         shared: &BTreeSet<usize>,
         manifests: &[Manifest],
-    ) -> Unseen {
-        let mut unseen = Unseen::default();
+    ) -> OutsidePlan {
+        let mut outside_plan = OutsidePlan::default();
         let services = || manifests.iter().filter(|it| is_serving_object(it));
         let policies = manifests.iter().filter(|it| is_traffic_policy(it));
         let mut governed = BTreeSet::from_iter(policies.map(|it| it.namespace.as_str()));
@@ -54,14 +54,14 @@ impl<'a> PolicyHolders<'a> {
         if !governed.is_empty() {
             governed.extend(services().map(|it| it.namespace.as_str()));
         } else if !has_issuers {
-            return unseen;
+            return outside_plan;
         }
         for pair in own.iter().filter(|it| it.is_partial()) {
             // Knative's own releases have no policies or issuers.
             let remotes = &pair.unit().inputs.remotes;
             if !remotes.iter().all(Remote::has_knative_address) {
                 for policy in pair.objects().filter(|it| is_traffic_policy(it)) {
-                    unseen.policies.insert(policy.namespace.to_string());
+                    outside_plan.policies.insert(policy.namespace.to_string());
                 }
             }
         }
@@ -73,17 +73,18 @@ impl<'a> PolicyHolders<'a> {
             for other in outside_paths(first.unit(), &own_files, manifests) {
                 let namespace = other.namespace.as_str();
                 if is_issuer(&other) {
-                    unseen.issuers = true;
+                    outside_plan.issuers = true;
                 } else if namespace.is_empty() || is_infrastructure(namespace) {
-                    unseen.policies.insert(Unseen::ANY.to_owned());
+                    outside_plan.policies.insert(OutsidePlan::ANY.to_owned());
                 } else {
-                    unseen.policies.insert(namespace.to_owned());
+                    outside_plan.policies.insert(namespace.to_owned());
                 }
             }
         }
         for (position, pair, namespaces) in &self.holders {
             let unit = pair.unit();
-            let is_governed = |it: &String| it == Unseen::ANY || governed.contains(it.as_str());
+            let is_governed =
+                |it: &String| it == OutsidePlan::ANY || governed.contains(it.as_str());
             let may_govern =
                 unit.hints.defines_traffic_policy && namespaces.iter().any(is_governed);
             let may_issue = unit.hints.defines_issuer && has_issuers;
@@ -105,13 +106,13 @@ impl<'a> PolicyHolders<'a> {
                 false => !(shared.contains(position) || are_declared || is_for_another_cluster()),
             };
             if (may_govern || may_issue) && is_missed() {
-                unseen.issuers |= may_issue;
+                outside_plan.issuers |= may_issue;
                 if may_govern {
-                    unseen.policies.extend(namespaces.iter().cloned());
+                    outside_plan.policies.extend(namespaces.iter().cloned());
                 }
             }
         }
-        unseen
+        outside_plan
     }
 }
 

@@ -8,16 +8,16 @@ use super::{IgnoredDifferences, Object};
 use crate::value::Value;
 
 #[derive(Clone, Debug)]
-pub struct Delivery {
+pub struct ManagedBy {
     /// For a manifest of the base, this is the object as the head has it, since that one does the pruning.
-    pub owner: Arc<dyn Deployer>,
-    /// If the change removes or redirects the owner, `owner` is the object as it is in the base.
-    pub owner_fate: Fate,
+    pub deployer: Arc<dyn Deployer>,
+    /// If the change removes or redirects the deployer, `deployer` is the object as it is in the base.
+    pub deployer_change: DeployerChange,
 }
 
 /// What a change does to a GitOps object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum DeployerChange {
     Stays,
     Removed,
     /// It now deploys to another cluster.
@@ -45,7 +45,7 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
     }
 
     /// The label or annotation that makes it skip a manifest, if any. `is_dump` is false if `live` was predicted.
-    fn skipping_mark(
+    fn skip_annotation(
         &self,
         _manifest: &Object,
         _live: Option<&Object>,
@@ -55,16 +55,20 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
     }
 
     /// The annotation, if any, that keeps a change to this manifest from starting a sync.
-    fn waiting_mark(&self, _manifest: &Object) -> Option<String> {
+    fn hook_annotation(&self, _manifest: &Object) -> Option<String> {
         None
     }
 
     /// Why it does not prune an object that was removed from the manifests. Completes a sentence that ends with
     /// "since".
-    fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String>;
+    fn reason_to_keep(&self, object: &Value, deployer_change: DeployerChange) -> Option<String>;
 
     /// What else must happen before it deletes anything, and the remedy. `is_emptied` if it has no manifest left.
-    fn pending_deletion(&self, _fate: Fate, _is_emptied: bool) -> Option<(String, &'static str)> {
+    fn pending_deletion(
+        &self,
+        _fate: DeployerChange,
+        _is_emptied: bool,
+    ) -> Option<(String, &'static str)> {
         None
     }
 

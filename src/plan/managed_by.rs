@@ -3,15 +3,15 @@
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::apply::Method;
 use crate::kube::managed_fields::{self, DEFAULT_MANAGER};
-use crate::kube::{Delivery, Key, Object, Strategy};
+use crate::kube::{Key, ManagedBy, Object, Strategy};
 
 pub(super) fn strategy<'a>(
     manifest: &Object,
     live: Option<&'a Object>,
-    delivery: Option<&Delivery>,
+    managed_by: Option<&ManagedBy>,
     method: &'a Method,
 ) -> Strategy<'a> {
-    let of_tool = delivery.and_then(|delivery| delivery.owner.strategy(manifest, live));
+    let of_tool = managed_by.and_then(|managed_by| managed_by.deployer.strategy(manifest, live));
     let mut strategy = of_tool.unwrap_or_else(|| kubectl_strategy(live, method));
     if let (Strategy::ServerSide(how), Some(manager)) = (&mut strategy, &method.field_manager) {
         how.manager = manager;
@@ -33,29 +33,31 @@ fn kubectl_strategy<'a>(live: Option<&'a Object>, method: &Method) -> Strategy<'
 /// Why a tool does not apply a manifest.
 pub(super) enum SkipReason {
     Suspended,
-    Marked(String),
+    Annotated(String),
 }
 
 impl SkipReason {
     /// `is_dump` is false if `live` was predicted from the base's manifests.
     pub(crate) fn find(
-        delivery: &Delivery,
+        managed_by: &ManagedBy,
         manifest: &Object,
         live: Option<&Object>,
         is_dump: bool,
     ) -> Option<Self> {
-        let mark = delivery.owner.skipping_mark(manifest, live, is_dump);
-        mark.map(Self::Marked)
-            .or(delivery.owner.is_suspended().then_some(Self::Suspended))
+        let mark = managed_by.deployer.skip_annotation(manifest, live, is_dump);
+        mark.map(Self::Annotated).or(managed_by
+            .deployer
+            .is_suspended()
+            .then_some(Self::Suspended))
     }
 
-    pub(crate) fn note(&self, parent: &Key, delivery: &Delivery) -> Diagnostic {
+    pub(crate) fn note(&self, parent: &Key, managed_by: &ManagedBy) -> Diagnostic {
         let (reason, help) = match self {
             Self::Suspended => (
-                format!("the {} is suspended", delivery.owner),
+                format!("the {} is suspended", managed_by.deployer),
                 "the change takes effect once `spec.suspend` is removed",
             ),
-            Self::Marked(mark) => (
+            Self::Annotated(mark) => (
                 format!("it is marked {mark}"),
                 "remove the mark, or apply the manifest by hand",
             ),
@@ -67,8 +69,8 @@ impl SkipReason {
 
 /// For a manifest that changes a field under `ignoreDifferences`. `is_respected` is true if the field keeps its live
 /// value.
-pub(super) fn ignored_note(parent: &Key, delivery: &Delivery, is_respected: bool) -> Diagnostic {
-    let owner = &delivery.owner;
+pub(super) fn ignored_note(parent: &Key, managed_by: &ManagedBy, is_respected: bool) -> Diagnostic {
+    let owner = &managed_by.deployer;
     let (verb, help) = if is_respected {
         (
             "covers",
@@ -86,7 +88,7 @@ pub(super) fn ignored_note(parent: &Key, delivery: &Delivery, is_respected: bool
     Diagnostic::note(Code::NotApplied, message).help(help)
 }
 
-pub(super) fn waiting_note(parent: &Key, mark: &str) -> Diagnostic {
+pub(super) fn hook_note(parent: &Key, mark: &str) -> Diagnostic {
     let message = format!(
         "the {parent} is marked {mark}, and Argo CD starts no automated sync for a change to a hook"
     );

@@ -10,7 +10,7 @@ use crate::kube::Key;
 
 /// In the order in which they are printed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Event {
+pub(crate) enum Highlight {
     Deleted,
     BecomesPublic,
     NewAndPublic,
@@ -27,7 +27,7 @@ pub(crate) enum Event {
     Updated,
 }
 
-impl Event {
+impl Highlight {
     pub(crate) fn is_risk(self) -> bool {
         self <= Self::Restarts
     }
@@ -62,7 +62,7 @@ impl Event {
     }
 }
 
-/// A Knative object that an event applies to.
+/// A Knative object that a highlight applies to.
 pub(crate) struct Affected<'a> {
     pub parent: &'a Key,
     pub environment: Option<&'a str>,
@@ -70,17 +70,17 @@ pub(crate) struct Affected<'a> {
     pub section: Option<&'a Section>,
 }
 
-/// The risks, or the other events if there is no risk.
-pub(crate) fn main_events(outcome: &Outcome) -> BTreeMap<Event, Vec<Affected<'_>>> {
-    let mut events: BTreeMap<Event, Vec<Affected>> = BTreeMap::new();
-    let mut add = |event: Option<Event>, (environment, parent), section| {
-        if let Some(event) = event {
+/// The risks, or the other highlights if there is no risk.
+pub(crate) fn main_events(outcome: &Outcome) -> BTreeMap<Highlight, Vec<Affected<'_>>> {
+    let mut highlights: BTreeMap<Highlight, Vec<Affected>> = BTreeMap::new();
+    let mut add = |highlight: Option<Highlight>, (environment, parent), section| {
+        if let Some(highlight) = highlight {
             let affected = Affected {
                 parent,
                 environment,
                 section,
             };
-            events.entry(event).or_default().push(affected);
+            highlights.entry(highlight).or_default().push(affected);
         }
     };
     let mut sections = BTreeMap::new();
@@ -88,17 +88,17 @@ pub(crate) fn main_events(outcome: &Outcome) -> BTreeMap<Event, Vec<Affected<'_>
         for section in &review.sections {
             let key = (review.environment.as_deref(), &section.parent);
             sections.insert(key, section);
-            add(Event::of_section(section), key, Some(section));
+            add(Highlight::of_section(section), key, Some(section));
         }
     }
     for risk in &outcome.risks {
         let Some(parent) = &risk.object else { continue };
         let key = (risk.environment.as_deref(), parent);
         let section = sections.get(&key).copied();
-        add(Event::of_risk(risk.kind, section), key, section);
+        add(Highlight::of_risk(risk.kind, section), key, section);
     }
-    if events.keys().any(|event| event.is_risk()) {
-        events.retain(|event, _| event.is_risk());
+    if highlights.keys().any(|highlight| highlight.is_risk()) {
+        highlights.retain(|highlight, _| highlight.is_risk());
     }
-    events
+    highlights
 }

@@ -1,6 +1,6 @@
 //! `knplan.yaml`, Helm charts, and searches of a whole repository.
 
-use crate::common::{HELLO, Scratch, snapshot};
+use crate::common::{HELLO, Scratch, knplan_in, snapshot};
 use crate::tools::{assert_has, assert_lacks, changed_services, require};
 
 const TWO_CLUSTERS: &str = "\
@@ -22,6 +22,15 @@ fn two_clusters() -> Scratch {
         ("apps/hello.yaml", &hello),
         ("unlisted/hello.yaml", HELLO),
     ])
+}
+
+#[test]
+fn a_file_in_a_parent_folder_is_named_and_not_read() {
+    let scratch = two_clusters();
+    let run = knplan_in(&scratch.path("apps"), "check", b"").exits(0);
+    assert_has(&run.stdout, "note[skipped]: ../knplan.yaml is not read");
+    assert_has(&run.stdout, "Checked 1 object ");
+    assert_lacks(&scratch.knplan("check").screen(), "is not read");
 }
 
 #[test]

@@ -21,7 +21,11 @@ impl Identity {
         let line = excerpt.map_or("", |(line, _)| line);
         Self {
             code: diagnostic.code,
-            message: without_revision_numbers(&diagnostic.message),
+            message: match diagnostic.code {
+                // Its message has the line of the other definition, which may have moved too.
+                Code::DuplicateObject => String::new(),
+                _ => without_revision_numbers(&diagnostic.message),
+            },
             subject: diagnostic.subject.clone(),
             line: line.trim_start_matches([' ', '-']).trim_end().to_owned(),
             unshown: diagnostic.unshown,

@@ -51,8 +51,8 @@ pub(super) const SKIPPED: Explanation = Explanation {
     summary: "Something is left out of the comparison",
     reason: "\
         The message says what is left out: a file with an error at the base, a path outside the repository, a \
-        snapshot, a folder or chart that nothing deploys any more, files that a change to `knplan.yaml` hides, or \
-        a Kubernetes Service in another folder that has the name of a Knative Service.\n\n\
+        snapshot, a folder or chart that nothing deploys any more, files that a change to `knplan.yaml` hides, a \
+        `knplan.yaml` in a parent folder, or a Kubernetes Service in another folder that has the name of a Knative Service.\n\n\
         This is a warning if `--base auto` cannot find the default branch, or its merge base with HEAD.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],

@@ -107,9 +107,10 @@ impl ContentHints {
             || has("autoscaling.knative.dev/")
             || (has("chart") && values_of(text, "chart").any(|(_, it)| is_knative_address(it)));
 
-        let defines_helm_release = has_group("helm.toolkit.fluxcd.io/");
-        let declares_units = ((has("Application") || has("repoURL")) && has_group("argoproj.io/"))
-            || has_group("kustomize.toolkit.fluxcd.io/")
+        // Without the slash, so that an object whose version is missing does not look deleted.
+        let defines_helm_release = has_group("helm.toolkit.fluxcd.io");
+        let declares_units = ((has("Application") || has("repoURL")) && has_group("argoproj.io"))
+            || has_group("kustomize.toolkit.fluxcd.io")
             || (has_kind("FluxInstance") && has("GitRepository"))
             || (defines_helm_release
                 && (has("GitRepository") || has("HelmChart") || mentions_knative));

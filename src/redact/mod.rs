@@ -1,7 +1,7 @@
 //! Keeping secrets and credentials out of what knplan prints.
 //!
 //! - A **secret** is known: it is the data of a Secret. A [`Redactor`] takes it out of a plan and its diagnostics
-//!   before   any format sees them, and [`stderr`] out of the errors of kustomize and Helm.
+//!   before any format sees them, and [`stderr`] out of the errors of kustomize and Helm.
 //! - A **credential** is a guess, from a value's name or form. YAML and JSON output keep it. Text and Markdown output
 //!   accept only [`Redacted`] values.
 //!

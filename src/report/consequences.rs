@@ -118,7 +118,7 @@ pub(super) fn traffic(member: &Member) -> Vec<Line> {
 fn split(shift: &Traffic, unnamed: Option<&NewRevision>) -> Line {
     let mut line = Line::default();
     if !shift.host.is_empty() {
-        line = line.emphasize(DIM, "tag host ");
+        line = line.emphasize(DIM, "host ");
         line = line.add(DIM, &shift.host).emphasize(DIM, ": ");
     }
     let new = unnamed.and_then(|new| shift.after.iter().find(|it| it.revision_name == new.name));

@@ -69,6 +69,16 @@ fn a_typo_in_what_an_application_deploys_deletes_nothing() {
 }
 
 #[test]
+fn an_application_without_a_version_deletes_nothing() {
+    let repo = Repo::new();
+    repo.put("apps/feed.yaml", service("feed", "v1"));
+    repo.put("app.yaml", application("feed", "apps"));
+    repo.commit();
+    repo.edit("app.yaml", "argoproj.io/v1alpha1", "argoproj.io");
+    assert_eq!(repo.json(DIFF, 0).changes(), NONE);
+}
+
+#[test]
 #[ignore = "needs kustomize"]
 fn a_typo_in_what_flux_deploys_deletes_nothing() {
     require("kustomize");

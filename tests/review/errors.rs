@@ -152,6 +152,15 @@ fn an_error_that_the_base_has_too_is_counted_as_an_error() {
 }
 
 #[test]
+fn a_duplicate_that_the_base_has_too_is_not_new_when_its_line_moves() {
+    let before = format!("{HELLO}---\n{HELLO}");
+    let scratch = edited(&before, &format!("# A comment.\n{before}"));
+    let shown = scratch.knplan("diff --base main").exits(0).screen();
+    assert_lacks(&shown, "duplicate-object");
+    assert_has(&shown, "1 warning that the base has too");
+}
+
+#[test]
 fn a_dash_too_many_is_one_error_that_names_it() {
     for (right, wrong) in [
         ("        env:", "      - env:"),

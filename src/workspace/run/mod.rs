@@ -234,11 +234,13 @@ impl Planner<'_> {
 
         let mut plans = self.plan(base, project, pairs);
         let options = || environments.iter().map(|it| &it.options);
+        let mut notes = base.map_or_else(Vec::new, |it| it.notes.clone());
+        if !project.exists() {
+            notes.extend(scope_checks::unread_project(&run.tree));
+        }
+        notes.retain(|note| !options().any(|it| it.allows(note.code)));
+        plans.notes.extend(notes);
         if let Some(base) = base {
-            let is_shown = |note: &&Diagnostic| !options().any(|it| it.allows(note.code));
-            plans
-                .notes
-                .extend(base.notes.iter().filter(is_shown).cloned());
             if run.environment.is_none() {
                 let earlier = run.select(&base.project);
                 let notes =

@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::input::{ContentHints, Node, Resolved, Tree, path};
 use crate::workspace::discovery::Discovery;
 use crate::workspace::inputs::{has_kustomization_name, is_manifest_or_template};
-use crate::workspace::options::Environment;
+use crate::workspace::options::{Environment, FILE_NAME};
 use crate::workspace::unit::Unit;
 use crate::workspace::unplanned::Unplanned;
 
@@ -61,6 +61,16 @@ pub(super) fn empty_folders(trees: &[&Tree], environment: &Environment) -> Resul
         }
     }
     Ok(())
+}
+
+/// Notes a `knplan.yaml` above the working directory, for a run that has none of its own.
+pub(super) fn unread_project(tree: &Tree) -> Option<Diagnostic> {
+    let mut above = path::ancestors(tree.checkout.working_folder());
+    let folder = above.find(|it| tree.is_file(it, FILE_NAME))?;
+    let file = tree.checkout.relative_path(&path::join(folder, FILE_NAME));
+    let message = format!("{file} is not read, since it is not in the current folder");
+    let help = "to use its options and its `failOn`, run knplan in that folder";
+    Some(Diagnostic::note(Code::Skipped, message).help(help))
 }
 
 pub(super) fn renaming(earlier: &Environment) -> Option<Diagnostic> {

@@ -1,6 +1,6 @@
 //! `knplan list`.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::output::{Exit, Format, FormatArgs, Output, Stop};
 use super::planning::PlanArgs;
@@ -107,7 +107,7 @@ fn lines(plans: &Plans, unplanned: &[UnplannedFile]) -> Vec<Line> {
             count(environments, "environment")
         ),
     };
-    let files: BTreeSet<&String> = ours.iter().map(|row| &row.file).collect();
+    let files: FxHashSet<&String> = ours.iter().map(|row| &row.file).collect();
     if !files.is_empty() {
         summary.push_str(&format!("; {} not planned", count(files.len(), "file")));
     }

@@ -6,6 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::{Code, Diagnostic, Subject, marked_text, position, without_names};
 
 /// Diagnostics with the same message about the same line.
@@ -59,7 +61,7 @@ pub(crate) fn group_by_line<'a>(
     diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
 ) -> Vec<DiagnosticGroup<'a>> {
     let mut groups: Vec<DiagnosticGroup> = Vec::new();
-    let mut indexes = BTreeMap::new();
+    let mut indexes = FxHashMap::default();
     for diagnostic in diagnostics {
         let (Some(subject), Some(position)) = (&diagnostic.subject, position(diagnostic)) else {
             groups.push(DiagnosticGroup::of(diagnostic));

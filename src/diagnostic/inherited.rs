@@ -1,11 +1,11 @@
 //! Finds the diagnostics that the base has too, so that a review can show only those that the change introduces.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use super::{Code, Diagnostic, GENERATED_DIGITS, Subject};
 
 /// What makes two diagnostics the same, though lines and files may have moved.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, Hash)]
 struct Identity {
     code: Code,
     message: String,
@@ -38,7 +38,7 @@ pub(crate) fn mark_inherited(diagnostics: &mut [Diagnostic], base: &[Diagnostic]
     if base.is_empty() {
         return;
     }
-    let mut earlier: BTreeMap<Identity, Vec<&Diagnostic>> = BTreeMap::new();
+    let mut earlier: FxHashMap<Identity, Vec<&Diagnostic>> = FxHashMap::default();
     for diagnostic in base {
         let alike = earlier.entry(Identity::of(diagnostic)).or_default();
         alike.push(diagnostic);

@@ -22,7 +22,7 @@ pub(crate) use words::{
 use crate::source::Place;
 use crate::value::{FieldPath, Text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     Error,
     Warning,

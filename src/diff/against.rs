@@ -1,8 +1,8 @@
 //! `--against`: a direct comparison with existing children, ignoring UIDs and generated Revision numbers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::Change;
 use super::fields::FieldChange;
@@ -100,7 +100,7 @@ impl Existing {
 
     /// Only the kinds that the existing objects have are compared.
     fn changes_by_parent(&self, plan: &Plan) -> BTreeMap<Key, Vec<Change>> {
-        let kinds: BTreeSet<Kind> = self.0.iter().map(|child| child.key.kind).collect();
+        let kinds: FxHashSet<Kind> = self.0.iter().map(|child| child.key.kind).collect();
         let mut unmatched = self.current_children(plan);
         let mut by_parent: BTreeMap<Key, Vec<Change>> = BTreeMap::new();
         for root in &plan.roots {

@@ -6,7 +6,7 @@ use super::fields::{self, FieldChange, Relevance};
 use super::patch;
 use crate::kube::{Key, Object};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Action {
     Add,
     Change,

@@ -1,6 +1,6 @@
 //! What a change means to someone who runs the Service.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use super::fields::FieldChange;
 use super::footprint::Footprint;
@@ -21,7 +21,7 @@ pub(crate) struct NewRevision {
 }
 
 /// Why Knative makes a Revision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Trigger {
     /// The template changes.
     Template,
@@ -74,7 +74,7 @@ impl Traffic {
     /// The new share of the Revision that gains the most.
     pub(crate) fn largest_gain(&self) -> Option<&Share> {
         let before =
-            BTreeMap::from_iter(self.before.iter().map(|it| (&it.revision_name, it.percent)));
+            FxHashMap::from_iter(self.before.iter().map(|it| (&it.revision_name, it.percent)));
         let gain = |it: &&Share| it.percent - before.get(&it.revision_name).unwrap_or(&0);
         self.after.iter().max_by_key(gain)
     }

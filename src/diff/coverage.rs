@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use crate::diagnostic::UnplannedFile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +56,7 @@ impl Coverage {
     /// `changed` are the paths that git lists, or None if there is no base.
     pub(crate) fn of(changed: Option<Vec<String>>, usage: FileUsage) -> Self {
         let rows = usage.unplanned.iter().filter(|row| counts_as_changed(row));
-        let not_planned: BTreeSet<&String> = rows.map(|row| &row.file).collect();
+        let not_planned: FxHashSet<&String> = rows.map(|row| &row.file).collect();
         let with_state = |file: String| {
             let state = if !usage.in_scope.contains(&file) {
                 FileState::Excluded

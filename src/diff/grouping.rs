@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::change::Action;
 use super::consequence::Trigger;
 use super::fields::FieldChange;
@@ -29,7 +31,7 @@ pub(crate) struct Member<'a> {
 impl<'a> Member<'a> {
     /// One for each section.
     pub(crate) fn all(reviews: &'a [Review], risks: &'a [Risk]) -> Vec<Self> {
-        let mut by_object: BTreeMap<_, Vec<&Risk>> = BTreeMap::new();
+        let mut by_object: FxHashMap<_, Vec<&Risk>> = FxHashMap::default();
         for risk in risks {
             let key = (&risk.environment, risk.object.as_ref());
             by_object.entry(key).or_default().push(risk);
@@ -127,7 +129,7 @@ fn grouped(
     name: fn(&Section) -> Option<&str>,
 ) -> Vec<Vec<usize>> {
     indexes.sort_unstable();
-    let mut occurrences = BTreeMap::new();
+    let mut occurrences = FxHashMap::default();
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for index in indexes {
         let member = &members[index];
@@ -144,7 +146,7 @@ fn grouped(
 }
 
 /// One thing that the members of a group must have in common.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum SignaturePart {
     Root(Kind, Option<Action>),
     Child(Kind, Action),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::change::Action;
 use super::outcome::Outcome;
 use super::risk::RiskKind;
@@ -71,7 +73,7 @@ pub(crate) struct Affected<'a> {
 }
 
 /// The risks, or the other highlights if there is no risk.
-pub(crate) fn main_events(outcome: &Outcome) -> BTreeMap<Highlight, Vec<Affected<'_>>> {
+pub(crate) fn main_highlights(outcome: &Outcome) -> BTreeMap<Highlight, Vec<Affected<'_>>> {
     let mut highlights: BTreeMap<Highlight, Vec<Affected>> = BTreeMap::new();
     let mut add = |highlight: Option<Highlight>, (environment, parent), section| {
         if let Some(highlight) = highlight {
@@ -83,7 +85,7 @@ pub(crate) fn main_events(outcome: &Outcome) -> BTreeMap<Highlight, Vec<Affected
             highlights.entry(highlight).or_default().push(affected);
         }
     };
-    let mut sections = BTreeMap::new();
+    let mut sections = FxHashMap::default();
     for review in &outcome.reviews {
         for section in &review.sections {
             let key = (review.environment.as_deref(), &section.parent);

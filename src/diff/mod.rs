@@ -45,7 +45,7 @@ pub(crate) use environments::{Difference, Environment, EnvironmentDiff};
 pub(crate) use fields::FieldChange;
 pub(crate) use footprint::Footprint;
 pub(crate) use grouping::Member;
-pub(crate) use highlights::{Affected, Highlight, main_events};
+pub(crate) use highlights::{Affected, Highlight, main_highlights};
 pub(crate) use ignore::Ignore;
 pub(crate) use impact::Impact;
 pub use outcome::Outcome;

@@ -1,6 +1,6 @@
 //! All the changes to one Knative object and its children.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use super::change::{Action, Change};
 use super::consequence::{Cause, MinPods, NewRevision, Target, Traffic, Trigger, Url};
@@ -72,7 +72,7 @@ impl Section {
     /// The URLs whose scheme changes, each as it was and as it will be.
     pub(crate) fn scheme_changes(&self) -> Vec<(&Url, &Url)> {
         let lost = self.urls.iter().filter(|url| !url.is_gained);
-        let by_host = BTreeMap::from_iter(lost.map(|url| (url.host(), url)));
+        let by_host = FxHashMap::from_iter(lost.map(|url| (url.host(), url)));
         let gained = self.urls.iter().filter(|url| url.is_gained);
         let pairs = gained.filter_map(|new| Some((*by_host.get(new.host())?, new)));
         pairs

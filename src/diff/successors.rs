@@ -1,7 +1,8 @@
 //! A new Revision and its children, paired with those of the Revision before it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use super::fields::FieldChange;
 use crate::api::keys::{self, networking::SERVICE_TYPE};
@@ -12,7 +13,7 @@ use crate::plan::Plan;
 use crate::value::Text;
 
 pub(super) struct Succession<'a> {
-    predecessors: BTreeMap<Key, &'a Object>,
+    predecessors: FxHashMap<Key, &'a Object>,
     /// Each old name and UID with its new one. The longest come first, since one name may contain another.
     renames: Vec<(Text, Text)>,
 }
@@ -29,11 +30,11 @@ impl<'a> Succession<'a> {
             return None;
         }
 
-        let mut by_role = BTreeMap::new();
+        let mut by_role = FxHashMap::default();
         for member in Plan::members(&plan.before, &old.key) {
             by_role.insert(role(member, old), member);
         }
-        let mut predecessors = BTreeMap::new();
+        let mut predecessors = FxHashMap::default();
         let mut renames = Vec::new();
         for successor in Plan::members(&plan.after, &new.key) {
             if let Some(&predecessor) = by_role.get(&role(successor, new)) {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use super::change::Change;
 use super::consequence::{Pace, Target, Traffic, Url};
 use super::timeline::{running_rollouts, seconds_until};
@@ -182,7 +184,7 @@ fn addresses(ingress: Option<&Object>, settings: &Settings) -> BTreeSet<Address>
     let Some(ingress) = ingress else {
         return BTreeSet::new();
     };
-    let mut secured = BTreeSet::new();
+    let mut secured = FxHashSet::default();
     for tls in ingress.spec()["tls"].items() {
         secured.extend(tls["hosts"].items().iter().map(Value::str));
     }

@@ -1,6 +1,6 @@
 //! What a reviewer should know about a diff, beyond what is wrong with the manifests.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::change::{Action, Change};
 use super::pods;
@@ -85,7 +85,7 @@ fn stale_pods(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
     if !plan.after.objects().any(is_changed_data) {
         return Vec::new();
     }
-    let mut restarted = BTreeSet::new();
+    let mut restarted = FxHashSet::default();
     for section in sections {
         for name in &section.restarted {
             restarted.insert(section.parent.sibling(Kind::Revision, name.clone()));
@@ -110,7 +110,7 @@ fn is_running_revision(plan: &Plan, object: &Object) -> bool {
 
 /// Whether a Revision's only traffic comes from a rollout that is moving traffic away from it.
 fn is_draining(plan: &Plan, revision: &Object) -> bool {
-    let mut staying = BTreeSet::new();
+    let mut staying = FxHashSet::default();
     for route in keys::routes(revision.annotations()) {
         if let Some(ingress) = plan.after.get(&revision.key.sibling(Kind::Ingress, route)) {
             staying.extend(final_revisions(ingress));

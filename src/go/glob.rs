@@ -27,7 +27,7 @@ const NAMED_CLASSES: [(&str, &str); 12] = [
     (":xdigit:", "09AFaf"),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Dialect {
     /// Go's `path.Match`: `*` and `?` do not match `/`.
     PathMatch,

@@ -6,6 +6,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::checkout::{Checkout, Node};
 use super::files::{decode, read_source};
 use super::git::Git;
@@ -138,7 +140,7 @@ impl Tree {
 
     /// Whether a file that git tracks or has staged differs between this tree and the checkout.
     pub(crate) fn differs_in_tracked_files(&self) -> bool {
-        let untracked: BTreeSet<&str> = self
+        let untracked: FxHashSet<&str> = self
             .listing()
             .untracked
             .iter()
@@ -403,7 +405,7 @@ impl Tree {
         };
         let (present, absent): (Vec<_>, Vec<_>) =
             revision.under(folder).partition(|(_, blob)| blob.is_some());
-        let absent: BTreeSet<&str> = absent.into_iter().map(|(file, _)| file).collect();
+        let absent: FxHashSet<&str> = absent.into_iter().map(|(file, _)| file).collect();
         let mut files: Vec<&str> = now.filter(|file| !absent.contains(file)).collect();
         let deleted = present
             .into_iter()

@@ -104,7 +104,7 @@ pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
         let Some(pod) = pod_spec(Field::root(&workload.body).at("spec")) else {
             continue;
         };
-        let mut reported = BTreeSet::new();
+        let mut reported = FxHashSet::default();
         let mut warn = |(host, parent): (&&str, &&Key),
                         what: &str,
                         holder: &Manifest,

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::declared::{self, Declared};
 use super::live::{Live, related_objects};
 use super::request::{Baseline, Request};
@@ -87,7 +89,7 @@ fn downgrade_inherited_errors(
     base_errors: &[Diagnostic],
     edited: &BTreeSet<Subject>,
 ) {
-    let inherited: BTreeSet<_> = base_errors.iter().map(identity).collect();
+    let inherited: FxHashSet<_> = base_errors.iter().map(identity).collect();
     for diagnostic in diagnostics {
         let subject = diagnostic.subject.as_ref();
         let is_edited = subject.is_some_and(|it| edited.contains(it));
@@ -119,7 +121,7 @@ fn unplanned_base_notes(
     // An error without a subject means that a document could not be read.
     let is_new = |key| plan.before.get(key).is_none() && plan.after.get(key).is_some();
     if !base_errors.is_empty() && plan.parents.keys().any(is_new) {
-        let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
+        let remaining: FxHashSet<_> = plan.diagnostics.iter().map(identity).collect();
         for error in base_errors {
             if error.subject.is_none()
                 && error.code != Code::InvalidSettings

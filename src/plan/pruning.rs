@@ -1,7 +1,9 @@
 //! Whether an object that was removed from the manifests is deleted, or is left in the cluster by its GitOps tool.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use super::declared::key_of;
 use super::live::{Live, unowned_parents};
@@ -46,7 +48,7 @@ pub(super) fn kept_non_knative(
     head: &[Manifest],
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Manifest> {
-    let present: BTreeSet<Key> = head.iter().filter_map(key_of).collect();
+    let present: FxHashSet<Key> = head.iter().filter_map(key_of).collect();
     let mut kept = Vec::new();
     for manifest in base {
         if let Some(key) = key_of(manifest)
@@ -75,9 +77,9 @@ fn removed_parents<'a>(
     live: &'a Live,
     baseline: Baseline,
 ) -> Vec<&'a Object> {
-    let mut declared = BTreeSet::new();
+    let mut declared = FxHashSet::default();
     // A new typo in `kind` is reported as an error. It must not also delete the live object of that name.
-    let mut misspelt = BTreeSet::new();
+    let mut misspelt = FxHashSet::default();
     for manifest in &request.manifests {
         let Some(key) = serving_key(manifest) else {
             continue;
@@ -87,7 +89,7 @@ fn removed_parents<'a>(
         }
         declared.insert(key);
     }
-    let namespaces: BTreeSet<_> = parents.keys().map(|key| &key.namespace).collect();
+    let namespaces: FxHashSet<_> = parents.keys().map(|key| &key.namespace).collect();
 
     let unowned = unowned_parents(&live.cluster);
     let stored = unowned.iter().filter_map(|key| live.cluster.get(key));

@@ -1,7 +1,7 @@
 //! Related objects: those that Knative objects refer to, or that refer to them. The lint rules need to know which stay
 //! in the cluster.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::pruning;
 use super::request::Baseline;
@@ -23,7 +23,7 @@ pub(super) fn absent<'a>(
     if earlier.is_empty() {
         return absent;
     }
-    let written: BTreeSet<_> = manifests.iter().map(Manifest::identity).collect();
+    let written: FxHashSet<_> = manifests.iter().map(Manifest::identity).collect();
     for manifest in earlier {
         if written.contains(&manifest.identity()) {
             continue;

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::apply::Applier;
 use super::declared::Declared;
 use super::garbage_collection::GarbageCollector;
@@ -39,7 +41,7 @@ fn without_live_state(mut request: Request) -> Plan {
     let parents = Declared::of(&request).parents();
     let notes = numbering::number_after_pins(&parents, &mut request.options.first_generations);
     let mut plan = run(request, Live::default(), Baseline::Nothing);
-    let noted: BTreeSet<_> = notes
+    let noted: FxHashSet<_> = notes
         .iter()
         .map(|it| (it.subject.clone(), it.field()))
         .collect();
@@ -328,7 +330,7 @@ fn topmost_parent(key: &Key, cluster: &Cluster) -> Option<Key> {
 
 /// `diagnostics` are in file order, so the first use of each gate is the one that is kept.
 fn keep_one_warning_per_gate(diagnostics: &mut Vec<Diagnostic>) {
-    let mut gates = BTreeSet::new();
+    let mut gates = FxHashSet::default();
     diagnostics.retain(|diagnostic| {
         let setting = diagnostic.assumed_setting.clone();
         setting.is_none_or(|setting| gates.insert(setting))

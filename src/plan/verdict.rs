@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::conditions::{Condition, ROLLOUT_IN_PROGRESS};
 use crate::api::keys;
@@ -22,7 +22,7 @@ pub(super) fn diagnose(
     reconcile_diagnostics: Vec<(Key, ReconcileDiagnostic)>,
 ) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
-    let mut explained = BTreeSet::new();
+    let mut explained = FxHashSet::default();
     for (key, reported) in reconcile_diagnostics
         .into_iter()
         .chain(host_conflicts(cluster))

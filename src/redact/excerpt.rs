@@ -1,9 +1,9 @@
 //! Credentials in a diagnostic and in the line that it points at. This goes by the text, since the file may not parse.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use memchr::memmem;
+use rustc_hash::FxHashMap;
 
 use super::names::{is_credential, is_credential_argument};
 use super::{MARK, Redact, patterns, replace_quoted};
@@ -18,7 +18,7 @@ const MIN_SHARED_LENGTH: usize = 6;
 impl Redact for Vec<Diagnostic> {
     fn redact(&mut self) {
         // By the address of their text, so that a large file is searched once.
-        let mut documents = BTreeMap::new();
+        let mut documents = FxHashMap::default();
         for diagnostic in self {
             let details = &mut **diagnostic;
             let known = details.place.as_ref().map(credentials).unwrap_or_default();

@@ -1,8 +1,7 @@
 //! Diagnostics as GitHub and GitLab store them: each has a path in the repository, and a fingerprint that survives
 //! edits.
 
-use std::collections::BTreeMap;
-
+use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 use super::diagnostics::{headline, title};
@@ -30,7 +29,7 @@ pub(super) fn alerts<'a>(
     all: &'a Redacted<Vec<Diagnostic>>,
     path_of: PathInRepository,
 ) -> Vec<Alert<'a>> {
-    let mut occurrences: BTreeMap<Vec<String>, usize> = BTreeMap::new();
+    let mut occurrences: FxHashMap<Vec<String>, usize> = FxHashMap::default();
     let mut alerts = Vec::new();
     for diagnostic in all.iter() {
         let place = diagnostic.place.as_ref();

@@ -1,6 +1,8 @@
 //! The labelled lines that say what a change does, and how those of a group's members are merged.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
 
 use super::detail::Detail;
 use super::placeholders;
@@ -75,7 +77,7 @@ fn distinct<'a>(
     by_pattern: bool,
 ) -> Vec<(Line, Vec<&'a Member<'a>>)> {
     let mut distinct: Vec<(Line, Vec<&Member>)> = Vec::new();
-    let mut indexes = BTreeMap::new();
+    let mut indexes = FxHashMap::default();
     for (member, line) in lines {
         let mut pattern = line.clone();
         if by_pattern {

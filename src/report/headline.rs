@@ -9,7 +9,7 @@ use super::values::show;
 use super::words::{count, counted, distinct_titles, in_environments};
 use super::{cost, settings};
 use crate::diagnostic::{DiagnosticGroup, group_by_line};
-use crate::diff::{Affected, Highlight, Impact, MinPods, Outcome, Section, main_events};
+use crate::diff::{Affected, Highlight, Impact, MinPods, Outcome, Section, main_highlights};
 
 /// With more objects or environments than this, only their number is shown.
 const MOST_NAMES: usize = 2;
@@ -31,7 +31,7 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     }
     let (subject, parents) = subject(outcome, &environments);
     line = line.join(subject);
-    let highlights = main_events(outcome);
+    let highlights = main_highlights(outcome);
     line = match highlights.keys().next() {
         Some(first) if !first.is_risk() => line.unescaped(": "),
         Some(_) if highlights.len() == 1 => line

@@ -1,8 +1,7 @@
 //! The text output of `status`: the root causes, then a tree for each object that has no owner, then the summary.
 
-use std::collections::BTreeMap;
-
 use anstyle::Style;
+use rustc_hash::FxHashMap;
 
 use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, REMOVED};
 use super::words::{count, span};
@@ -118,14 +117,14 @@ fn add_block(rows: Vec<Row>, lines: &mut Vec<Line>) {
 struct Forest<'a> {
     /// Each with the worst state in its tree, and the worst first.
     roots: Vec<(State, &'a Verdict)>,
-    children: BTreeMap<&'a Id, Vec<&'a Verdict>>,
+    children: FxHashMap<&'a Id, Vec<&'a Verdict>>,
 }
 
 impl<'a> Forest<'a> {
     fn of(status: &'a ClusterStatus) -> Self {
         let mut forest = Self {
             roots: Vec::new(),
-            children: BTreeMap::new(),
+            children: FxHashMap::default(),
         };
         for verdict in status.verdicts.values() {
             if let Some(parent) = &verdict.parent {

@@ -1,6 +1,6 @@
 //! Changed values, lined up in one column.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::detail::Detail;
 use super::style::{DIM, Line};
@@ -130,7 +130,7 @@ pub(super) fn cut_to(lines: &mut Vec<Line>, most: usize, indent: usize) {
 }
 
 fn repeats_a_long_file(rows: &[Row]) -> bool {
-    let mut seen = BTreeSet::new();
+    let mut seen = FxHashSet::default();
     let mut files = rows.iter().filter_map(Row::file);
     files.any(|file| file.len() > LONGEST_REPEATED_FILE && !seen.insert(file))
 }

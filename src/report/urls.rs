@@ -1,6 +1,6 @@
 //! The URLs that a group's members gain and lose. Many URLs are merged by pattern, so that every domain is still shown.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::detail::Detail;
 use super::effect::{Effect, MOST_IN_FULL, alarm, merged, merged_beyond};
@@ -13,7 +13,7 @@ pub(super) fn effects(members: &[Member], detail: Detail) -> Vec<Effect> {
     let those = |is_wanted: fn(&Url) -> bool, most: usize| {
         merged_beyond(most, members, "url", detail, |member| {
             let changes = member.section.scheme_changes();
-            let hosts = BTreeSet::from_iter(changes.iter().map(|(_, new)| new.host()));
+            let hosts = FxHashSet::from_iter(changes.iter().map(|(_, new)| new.host()));
             let urls = member.section.urls.iter().filter(|it| is_wanted(it));
             let urls = urls.filter(|it| !hosts.contains(it.host()));
             urls.map(line).collect()

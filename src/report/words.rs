@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use super::style::{BOLD, Line, words};
 use crate::api::rollout::Share;
 use crate::diagnostic::all_of;
@@ -30,7 +32,7 @@ pub(super) fn title(parent: &Key) -> String {
 
 /// An object that is in several environments is listed once.
 pub(super) fn distinct_titles<'a>(parents: impl IntoIterator<Item = &'a Key>) -> Vec<String> {
-    let mut seen = BTreeSet::new();
+    let mut seen = FxHashSet::default();
     let distinct = parents.into_iter().filter(|parent| seen.insert(*parent));
     distinct.map(title).collect()
 }

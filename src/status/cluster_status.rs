@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
+
 use super::dump::Dump;
 use super::id::{DumpKind, Id, is_plain};
 use super::verdict::{State, Verdict};
@@ -35,7 +37,7 @@ impl ClusterStatus {
     pub(crate) fn of(dump: &Dump, options: StatusOptions) -> Self {
         let mut verdicts = serving::evaluate_all(dump, options.release);
         // What each workload is shown under.
-        let mut parents: BTreeMap<Id, Id> = BTreeMap::new();
+        let mut parents: FxHashMap<Id, Id> = FxHashMap::default();
         for (id, managed) in dump.managed_resources.iter() {
             let verdict = managed_resource::evaluate(dump, id, managed, options.class);
             if verdict.state != State::Skipped {

@@ -67,9 +67,9 @@ pub(crate) struct Dump {
     pub(super) managed_resources: Table<ManagedResourceSpec>,
     pub(super) functions: Table<FunctionSpec>,
     /// The containers of each Deployment that is labelled as a Function's.
-    pub(super) function_containers: BTreeMap<Id, Vec<Container>>,
+    pub(super) function_containers: FxHashMap<Id, Vec<Container>>,
     /// The `resourceVersion` of each Secret and ConfigMap.
-    pub(super) data_versions: BTreeMap<Id, Text>,
+    pub(super) data_versions: FxHashMap<Id, Text>,
     /// The objects of the kinds that a plan has, untyped, for following owner references.
     pub(super) cluster: Cluster,
     pods: Table<UnreadPodSpec>,

@@ -1,6 +1,6 @@
 //! A unit's objects as they would be applied, with what was noticed while rendering them.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::build::bodies;
 use super::unplanned::Unplanned;
@@ -43,7 +43,7 @@ impl Rendered {
 
     /// The objects that `other` lacks.
     pub(crate) fn not_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Manifest> {
-        let others = BTreeSet::from_iter(other.objects().map(Manifest::identity));
+        let others = FxHashSet::from_iter(other.objects().map(Manifest::identity));
         self.objects()
             .filter(move |it| !others.contains(&it.identity()))
     }

@@ -1,7 +1,7 @@
 //! What RuntimeClasses and PriorityClasses add to a pod before quotas are checked. A class that is not in the input
 //! adds nothing.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use super::quantities::{self, Quantities};
 use crate::diagnostic::Diagnostics;
@@ -11,7 +11,7 @@ use crate::value::{Field, Text};
 #[derive(Clone, Default)]
 pub(super) struct Classes {
     /// By RuntimeClass.
-    overheads: BTreeMap<Text, Quantities>,
+    overheads: FxHashMap<Text, Quantities>,
     /// The PriorityClass of a pod that names none.
     pub default_priority: Option<Text>,
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::config::{Config, Role};
 use super::resource_list::ResourceList;
 use crate::api::names;
@@ -88,7 +90,7 @@ pub(crate) fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>>
         .filter(|it| it.key.kind.is_child())
         .collect();
     // If a base and its overlay both run this function, the base's children are out of date and must be replaced.
-    let planned: BTreeSet<_> = children.iter().map(|child| &child.key).collect();
+    let planned: FxHashSet<_> = children.iter().map(|child| &child.key).collect();
     let is_replaced = |item: &Manifest| {
         is_made_by_knative(item) && item.key().is_some_and(|it| planned.contains(&it))
     };

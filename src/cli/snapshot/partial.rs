@@ -4,6 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::folder::Folder;
 use super::layout::{self, Files};
 use super::{Args, Part};
@@ -70,7 +72,7 @@ fn edited_namespaces(
 
 /// The files that stay as they are. None if the plans are not enough to tell.
 fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet<String>> {
-    let mut environments: BTreeMap<String, &AffectedPart> = BTreeMap::new();
+    let mut environments: FxHashMap<String, &AffectedPart> = FxHashMap::default();
     for (name, part) in &plans.affected {
         let prefix = layout::prefix(name.as_deref());
         if environments.insert(prefix, part).is_some() {
@@ -85,7 +87,7 @@ fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet
     if wanted.iter().any(needs_full_run) {
         return None;
     }
-    let folders = BTreeSet::from_iter(wanted.keys().map(|it| path::parent(it)));
+    let folders = FxHashSet::from_iter(wanted.keys().map(|it| path::parent(it)));
     let mut unaffected = BTreeSet::new();
     for (file, text) in folder.files() {
         let part = environments.get(layout::prefix_of(file))?;

@@ -1,8 +1,10 @@
 //! The objects in what `kubectl get` prints: one, a list, or a series of watch events.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Input, Strictness, read_source};
@@ -137,7 +139,7 @@ impl Watched {
     /// lacks were deleted.
     pub(crate) fn take_list(&mut self, items: &[Value]) {
         self.lists += 1;
-        let mut replaced = BTreeSet::new();
+        let mut replaced = FxHashSet::default();
         for item in items {
             let Some(id) = Id::of(item) else {
                 continue;

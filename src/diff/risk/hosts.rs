@@ -1,7 +1,9 @@
 //! The hosts that a change exposes or takes away. They are compared over the whole cluster and without their scheme, so
 //! a host that moves to another object, or from http to https, counts as neither exposed nor removed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
 
 use crate::api::keys::networking::{CLUSTER_LOCAL, VISIBILITY};
 use crate::cluster::Cluster;
@@ -72,7 +74,7 @@ pub(super) fn changes(plan: &Plan) -> HostChanges<'_> {
         visibility == Visibility::Public || (was_assumed && visibility == Visibility::Unlabelled)
     };
     let were_public = before.iter().filter(|((it, _), _)| is_public(*it));
-    let were_public: BTreeSet<&Key> = were_public.map(|(_, root)| *root).collect();
+    let were_public: FxHashSet<&Key> = were_public.map(|(_, root)| *root).collect();
     for (host, root) in after.iter().filter(|(it, _)| it.0 == Visibility::Public) {
         if let Some(earlier_root) = before.get(host)
             && let Some(target) = target_of(&plan.after, root)

@@ -15,7 +15,7 @@ use crate::kube::{Key, Kind};
 use crate::plan::{Baseline, Plan};
 use crate::value::Text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum RiskKind {
     /// A host becomes reachable from outside the cluster.
     Public,

@@ -2,8 +2,10 @@
 //!
 //! kustomize can report each object's origin, but only in an annotation, which a replacement may copy into the object.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use crate::input::{is_for_serving, is_serving_object, path};
 use crate::kube::{Kind, Manifest};
@@ -87,7 +89,7 @@ struct Layer {
 impl Layers {
     fn of(files: &Files, graph: &KustomizeGraph) -> Self {
         let members = &graph.members;
-        let positions: BTreeMap<_, _> = members.iter().map(|it| &it.folder).zip(0..).collect();
+        let positions: FxHashMap<_, _> = members.iter().map(|it| &it.folder).zip(0..).collect();
         let mut layers: Vec<Layer> = members.iter().map(|it| Layer::of(files, it)).collect();
         for (position, member) in members.iter().enumerate() {
             for &inner in member.included.iter().filter_map(|it| positions.get(it)) {

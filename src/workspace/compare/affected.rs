@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
+
 use super::builds::Builds;
 use super::{Scope, callers, selection};
 use crate::input::is_serving_object;
@@ -132,7 +134,7 @@ impl AffectedPart {
             return;
         };
         for (side, other) in [(base, head), (head, base)] {
-            let others = BTreeMap::from_iter(other.objects().map(|it| (it.identity(), &it.body)));
+            let others = FxHashMap::from_iter(other.objects().map(|it| (it.identity(), &it.body)));
             for manifest in side.objects() {
                 let other = others.get(&manifest.identity());
                 if other != Some(&&manifest.body) {

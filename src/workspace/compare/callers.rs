@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::input::is_serving_object;
 use crate::kube::{Kind, Manifest};
 use crate::settings::may_be_settings;
@@ -30,7 +32,7 @@ pub(super) fn outside(
         wanted.push((host_words(pairs, &own, sharing.candidates(&name)), name));
     }
     let all: BTreeSet<&str> = wanted.iter().flat_map(|(it, _)| it).copied().collect();
-    let mut holders: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    let mut holders: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
     for position in (0..pairs.len()).filter(|it| pairs[*it].unit().is_from_layout()) {
         for word in mentioned(&pairs[position], &all) {
             holders.entry(word).or_default().push(position);
@@ -53,7 +55,7 @@ pub(super) fn outside(
 /// name.
 pub(super) fn objects(pairs: &[Pair], callers: &[usize], earlier: &[Manifest]) -> Vec<Manifest> {
     let objects = earlier.iter().filter(|it| is_serving_object(it));
-    let names: BTreeSet<&str> = objects.map(Manifest::name).collect();
+    let names: FxHashSet<&str> = objects.map(Manifest::name).collect();
     let is_service = |it: &&Manifest| is_serving_object(it) || it.kind() == Some(Kind::Service);
     let serves = |side: &Rendered| {
         let mut services = side.objects().filter(is_service);

@@ -3,6 +3,8 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use super::Scope;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{is_for_serving, path};
@@ -36,7 +38,7 @@ pub(super) fn unplanned(pairs: &[Pair], scope: &Scope) -> Vec<Unplanned> {
 pub(super) fn notes(pairs: &[Pair], unplanned: &[Unplanned]) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
     let mut ineffective = BTreeMap::new();
-    let mut effective = BTreeSet::new();
+    let mut effective = FxHashSet::default();
     for pair in pairs.iter().filter(|pair| pair.is_changed) {
         let (Some(earlier), Some(unit), Some([base, head])) =
             (&pair.base, &pair.head, pair.built())

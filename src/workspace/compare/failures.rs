@@ -9,6 +9,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::remote_inputs::release_values;
 use super::remotes::{self, SkipReason};
 use super::{Compared, Scope};
@@ -30,7 +32,7 @@ pub(super) fn report(pairs: &[Pair], scope: &Scope, compared: &mut Compared) -> 
     let is_buildable =
         |it: &&Pair| !matches!(it.state, State::Failed(_)) && it.unit().inputs.missing.is_empty();
     let valid = pairs.iter().filter(is_buildable).flat_map(|it| &it.head);
-    let planned: BTreeSet<&str> = valid.flat_map(|unit| unit.inputs.paths()).collect();
+    let planned: FxHashSet<&str> = valid.flat_map(|unit| unit.inputs.paths()).collect();
     let mut unplanned = Vec::new();
     let mut broken = Vec::new();
     for pair in pairs {

@@ -20,6 +20,8 @@ mod variants;
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::build::Builder;
 use super::discovery::Discovery;
 use super::side::Sides;
@@ -143,7 +145,7 @@ pub(super) fn compare(sides: &mut Sides, scope: &Scope) -> Result<Compared, Diag
 }
 
 fn record_builds(pairs: &[Pair], side: usize, discovery: &mut Discovery) {
-    let known = BTreeSet::from_iter(discovery.units.iter().map(|it| &it.environment));
+    let known = FxHashSet::from_iter(discovery.units.iter().map(|it| &it.environment));
     for pair in pairs {
         let Some(built) = pair.built() else { continue };
         for mut item in built[side].unplanned.clone() {

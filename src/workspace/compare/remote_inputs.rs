@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use crate::input::{ContentHints, is_knative_address, path};
 use crate::kube::Manifest;
 use crate::value::Value;
@@ -229,7 +231,7 @@ fn modifying_members<'a>(graph: &'a KustomizeGraph, remote: &Remote) -> Vec<&'a 
     };
     let members = || graph.members.iter();
     let mut pending = Vec::from_iter(members().filter(lists_it));
-    let mut folders = BTreeSet::new();
+    let mut folders = FxHashSet::default();
     while let Some(inner) = pending.pop() {
         if folders.insert(&inner.folder) {
             pending.extend(members().filter(|outer| outer.included.contains(&inner.folder)));

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::Scope;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::input::path;
@@ -55,7 +57,7 @@ pub(super) fn choose(
 /// The pairs that are relevant to the selected environments, and the others.
 pub(super) fn relevant(pairs: Vec<Pair>, sharing: &Sharing) -> (Vec<Pair>, Vec<Pair>) {
     let chosen = environments(&pairs);
-    let shared = BTreeSet::from_iter(chosen.iter().flat_map(|it| sharing.candidates(it)));
+    let shared = FxHashSet::from_iter(chosen.iter().flat_map(|it| sharing.candidates(it)));
     let mut positions = 0..;
     pairs.into_iter().partition(|pair| {
         let is_shared = positions.next().is_some_and(|it| shared.contains(&it));

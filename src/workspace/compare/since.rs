@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::affected::AffectedPart;
 use super::builds::Builds;
 use super::{Scope, selection};
@@ -91,7 +93,7 @@ impl<'a> Earlier<'a> {
         });
         let mut affected = self.affected(&sides);
 
-        let mut partly_planned = BTreeSet::new();
+        let mut partly_planned = FxHashSet::default();
         for (pair, is_asked_for) in pairs.iter_mut().zip(asked_for) {
             let is_affected = pair.is_chosen || affected[&pair.environment].includes(pair);
             pair.is_chosen = is_asked_for && is_affected;
@@ -116,7 +118,7 @@ impl<'a> Earlier<'a> {
     /// For each unit of a side, whether it may differ from the other side's.
     fn changed(&self, side: &[Pair], other: &[Pair]) -> Vec<bool> {
         let commit = self.since.commit;
-        let mut others = BTreeMap::new();
+        let mut others = FxHashMap::default();
         others.extend(other.iter().map(|it| (identity(it), it.unit())));
         let is_changed = |pair: &Pair| {
             let unit = pair.unit();
@@ -131,7 +133,7 @@ impl<'a> Earlier<'a> {
 
     fn affected(&self, sides: &[Units; 2]) -> BTreeMap<Name, AffectedPart> {
         let mut affected: BTreeMap<Name, AffectedPart> = BTreeMap::new();
-        let mut with_services = BTreeSet::new();
+        let mut with_services = FxHashSet::default();
         for side in sides {
             for (pair, is_changed) in side.pairs.iter().zip(side.changed) {
                 let part = affected.entry(pair.environment.clone()).or_default();

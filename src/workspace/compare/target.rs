@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::Scope;
 use crate::input::{Input, is_serving_object, path};
 use crate::kube::{Key, Manifest};
@@ -38,7 +40,7 @@ pub(super) fn assemble(
     let holders = PolicyHolders::new(pairs, scope.has_paths && !scope.is_one_cluster);
     let is_planned = |it: &Pair| it.built().is_some() && environments.contains(&it.environment);
     let mut targets = Vec::new();
-    let mut shown_elsewhere = BTreeSet::new();
+    let mut shown_elsewhere = FxHashSet::default();
     for (name, own) in by_environment(pairs, is_planned) {
         let mut own = Vec::from_iter(own.into_iter().map(|it| &pairs[it]));
         let taken = sharing.take(&name, &own, pairs);

@@ -6,6 +6,8 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use super::{Scope, variants};
 use crate::input::path;
 use crate::workspace::inputs::variant_name;
@@ -73,7 +75,7 @@ fn try_values(unit: &Unit, file: &str, sides: &Sides, scope: &Scope) -> Option<U
 fn unused_yaml(side: &Side) -> impl Iterator<Item = &str> {
     let found = &side.discovery;
     let built = found.units.iter().filter(|unit| !unit.is_plain());
-    let inputs: BTreeSet<&str> = built.flat_map(|unit| unit.inputs.paths()).collect();
+    let inputs: FxHashSet<&str> = built.flat_map(|unit| unit.inputs.paths()).collect();
     found.files.iter().map(String::as_str).filter(move |it| {
         path::is_yaml(it)
             && !found.used.contains(*it)

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use crate::diagnostic::{Code, Diagnostic, Severity, quote};
 use crate::report::count;
 use crate::workspace::unplanned::{Report, Unplanned, some_of};
@@ -20,14 +22,14 @@ pub(super) struct Entry {
 /// One diagnostic for each reason. What the change does not affect is only counted, in the summary.
 pub(crate) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
     let is_warned_of = |it: &&Entry| it.item.is_about_knative && it.is_changed == Some(true);
-    let warned_of = BTreeSet::from_iter(entries.iter().filter(is_warned_of).map(|it| &it.names));
+    let warned_of = FxHashSet::from_iter(entries.iter().filter(is_warned_of).map(|it| &it.names));
     let is_reported = |it: &&Entry| !it.is_allowed && it.item.report != Report::Never;
     let reported = || entries.iter().filter(is_reported);
     let causes = reported().filter(|it| is_warned_of(it) && it.item.report != Report::IfAlone);
-    let explained: BTreeSet<_> = causes.map(|entry| &entry.names).collect();
+    let explained: FxHashSet<_> = causes.map(|entry| &entry.names).collect();
 
     let mut by_reason: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
-    let mut without_knative = BTreeSet::new();
+    let mut without_knative = FxHashSet::default();
     let mut remote = Vec::new();
     for entry @ Entry { item, names, .. } in reported() {
         match (item.is_about_knative, entry.is_changed) {

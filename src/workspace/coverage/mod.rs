@@ -5,6 +5,8 @@ mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::compare::Compared;
 use super::options::RunOptions;
 use super::side::{Side, Sides};
@@ -115,7 +117,7 @@ fn unplanned<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Unplanne
         (environment, it.fingerprint())
     };
     // How many more of each the head has than the base.
-    let mut gains: BTreeMap<_, isize> = BTreeMap::new();
+    let mut gains: FxHashMap<_, isize> = FxHashMap::default();
     for item in earlier {
         *gains.entry(key(item)).or_default() -= 1;
     }
@@ -123,7 +125,7 @@ fn unplanned<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Unplanne
         *gains.entry(key(item)).or_default() += 1;
     }
     let mut all = Vec::new();
-    let mut reported = BTreeSet::new();
+    let mut reported = FxHashSet::default();
     for item in later {
         let is_changed = item.is_changed(&usage.in_scope, gains[&key(item)] > 0);
         reported.extend(is_changed.then_some((&item.files, item.is_about_knative)));

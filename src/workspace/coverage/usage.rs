@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{is_for_serving, path};
 use crate::value::Value;
@@ -32,7 +34,7 @@ impl Usage {
         let changed = sides.changed_paths();
         let mut usage = Self::default();
         // A unit that was asked for may need files outside the paths that were named.
-        let mut needed = BTreeSet::from_iter(sides.unplanned().flat_map(|it| it.among(changed)));
+        let mut needed = FxHashSet::from_iter(sides.unplanned().flat_map(|it| it.among(changed)));
         for (index, side) in [base, &sides.head].into_iter().enumerate() {
             let mut used = Vec::from_iter(side.discovery.read.iter().chain(&side.option_files));
             for pair in &compared.pairs {

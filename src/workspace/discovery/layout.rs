@@ -1,7 +1,9 @@
 //! The units that nothing declares, found from the *layout* of the repository alone: top-level kustomizations, charts,
 //! and plain files.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chart::{chart_recipe, variants_of};
 use super::possible;
@@ -88,12 +90,12 @@ pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
             found.insert(folder, file);
         }
     }
-    let included = BTreeSet::from_iter(found.values().flat_map(|it| included_folders(files, it)));
+    let included = FxHashSet::from_iter(found.values().flat_map(|it| included_folders(files, it)));
     let mut outer_first = Vec::from_iter(found);
     outer_first.sort_by_key(|(folder, _)| included.contains(*folder));
 
     let mut units = Vec::new();
-    let mut readers: BTreeMap<String, usize> = BTreeMap::new();
+    let mut readers: FxHashMap<String, usize> = FxHashMap::default();
     for (folder, file) in outer_first {
         if !readers.contains_key(file) {
             let mut unit = search.unit(search.kustomize(folder, true), folder, file);
@@ -115,7 +117,7 @@ pub(super) fn charts(search: &Search) -> Vec<Unit> {
     let files = search.files;
     let is_a_chart = |file: &&String| path::file_name(file) == "Chart.yaml" && files.is_file(file);
     let mut chart_files: Vec<&String> = search.unclaimed.iter().filter(is_a_chart).collect();
-    let mut dependencies = BTreeSet::new();
+    let mut dependencies = FxHashSet::default();
     for file in &chart_files {
         let inputs = Inputs::of_chart(files, path::parent(file));
         dependencies.extend(inputs.files.into_keys().filter(|input| input != *file));

@@ -1,7 +1,8 @@
 //! The units that the user names: PATH arguments, and the `paths`, `helm` and `build` of `knplan.yaml`.
 
-use std::collections::BTreeSet;
 use std::path::Path;
+
+use rustc_hash::FxHashSet;
 
 use super::search::Search;
 use crate::input::{Node, path};
@@ -22,7 +23,7 @@ pub(super) fn add_units(search: &mut Search) {
     }
     units.extend(chart_unit(search));
     units.extend(command_unit(search));
-    let mut ids = BTreeSet::new();
+    let mut ids = FxHashSet::default();
     for mut unit in units.into_iter().filter(|unit| ids.insert(unit.id.clone())) {
         unit.found_by = FoundBy::User;
         search.add(unit);

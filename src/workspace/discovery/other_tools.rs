@@ -4,6 +4,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::search::Search;
 use crate::input::{is_knative_address, path};
 use crate::kube::Manifest;
@@ -217,13 +219,13 @@ fn for_absent_variables(Search { files, found, .. }: &Search) -> Vec<Unplanned> 
     let with_knative = found.units.iter().filter(|it| it.may_hold_knative());
     let declarations = with_knative.filter_map(Unit::declaration);
     let absent = declarations.flat_map(|it| &it.post_build.absent_sources);
-    let wanted = BTreeSet::from_iter(absent.map(|(source, _)| source));
+    let wanted = FxHashSet::from_iter(absent.map(|(source, _)| source));
     let mut unplanned = Vec::new();
     if wanted.is_empty() {
         return unplanned;
     }
     let declared = found.units.iter().filter(|it| it.is_declared());
-    let deployed: BTreeSet<&str> = declared.flat_map(|unit| unit.inputs.paths()).collect();
+    let deployed: FxHashSet<&str> = declared.flat_map(|unit| unit.inputs.paths()).collect();
     for file in found.files.iter().filter(|it| !deployed.contains(&***it)) {
         let hints = files.hints(file);
         if (hints.defines_config_map || hints.holds_secret)

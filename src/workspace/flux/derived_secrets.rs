@@ -2,7 +2,7 @@
 //! their text is not enough. The chart is built a second time with those values scrambled, and every field that
 //! differs is secret.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use crate::redact::{Redactor, Secrets};
 use crate::value::{Text, Value};
@@ -48,7 +48,7 @@ pub(crate) fn add_derived_secrets(
         return;
     };
     let fields = other.objects().flat_map(|it| it.body.leaves());
-    let public = BTreeSet::from_iter(fields.filter_map(|(_, value)| value.as_str()));
+    let public = FxHashSet::from_iter(fields.filter_map(|(_, value)| value.as_str()));
     let known = Redactor::of(secrets.used.iter().cloned());
     for (manifest, counterpart) in built.knative_objects().zip(other.knative_objects()) {
         for (path, value) in manifest.body.leaves() {

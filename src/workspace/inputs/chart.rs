@@ -3,6 +3,8 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::files::Files;
 use super::set::{Inputs, RemoteKind};
 use crate::input::{Node, path};
@@ -130,7 +132,7 @@ pub(crate) fn is_partial_values_file(file: &str) -> bool {
 /// Adds a chart with its dependencies. `folder` has no link in it.
 pub(crate) fn chart_inputs(files: &Files, folder: &str, inputs: &mut Inputs) {
     let mut pending = vec![folder.to_owned()];
-    let mut seen = BTreeSet::new();
+    let mut seen = FxHashSet::default();
     let mut others = Vec::new();
     while let Some(folder) = pending.pop() {
         if !seen.insert(folder.clone()) {

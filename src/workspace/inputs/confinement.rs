@@ -4,8 +4,9 @@
 //! escape. `KustomizeGraph` reads only the usual spellings. This check must cover everything that kustomize accepts,
 //! such as keys in another letter case, so it treats every string as a path unless its key is known to hold data.
 
-use std::collections::BTreeSet;
 use std::path::Path;
+
+use rustc_hash::FxHashSet;
 
 use super::files::Files;
 use super::kustomization::{PLUGIN_KEYS, RESOURCE_KEYS, is_remote, kustomization_in};
@@ -51,7 +52,7 @@ impl Confinement {
     /// `edited` takes the place of the folder's own kustomization.
     pub(crate) fn of(files: &Files, top: &str, edited: Option<&Value>) -> Self {
         let mut found = Self::default();
-        let mut seen = BTreeSet::new();
+        let mut seen = FxHashSet::default();
         let mut pending = vec![top.to_owned()];
         while let Some(folder) = pending.pop() {
             if !seen.insert(folder.clone()) {

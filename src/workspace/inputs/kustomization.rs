@@ -1,7 +1,8 @@
 //! The files that a kustomization refers to. This does not build it: only kustomize does that.
 
-use std::collections::BTreeSet;
 use std::path::Path;
+
+use rustc_hash::FxHashSet;
 
 use super::chart::{chart_address, chart_inputs};
 use super::files::{Files, KUSTOMIZATION_NAMES};
@@ -102,7 +103,7 @@ impl KustomizeGraph {
         runs_plugins: bool,
     ) -> Self {
         let mut graph = Self::default();
-        let mut seen = BTreeSet::new();
+        let mut seen = FxHashSet::default();
         let mut pending = vec![folder.to_owned()];
         while let Some(next) = pending.pop() {
             if !seen.insert(next.clone()) {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use globset::GlobBuilder;
 use regex_lite::Regex;
+use rustc_hash::FxHashSet;
 
 use super::chart::variant_name;
 use super::files::{Files, has_kustomization_name, is_documentation, is_manifest_or_template};
@@ -201,8 +202,8 @@ pub(crate) fn mention_or_deploy_knative(files: &Files, all: Vec<String>) -> bool
 /// Whether the GitOps objects in these files deploy something related to Knative, directly or through other GitOps
 /// objects.
 pub(crate) fn deploy_knative(files: &Files, mut pending: Vec<String>) -> bool {
-    let mut seen = BTreeSet::new();
-    let mut entered: BTreeSet<String> = BTreeSet::new();
+    let mut seen = FxHashSet::default();
+    let mut entered: FxHashSet<String> = FxHashSet::default();
     while let Some(file) = pending.pop() {
         if !files.hints(&file).has_gitops_objects() || !seen.insert(file.clone()) {
             continue;

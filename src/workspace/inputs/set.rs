@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use super::files::{Files, has_kustomization_name, is_documentation};
 use crate::input::{ContentHints, Node, Resolved, Version, is_knative_address, path};
 use crate::value::Value;
@@ -94,7 +96,7 @@ impl Inputs {
         test: &dyn Fn(&str) -> bool,
     ) {
         let mut pending = vec![folder.to_owned()];
-        let mut seen = BTreeSet::new();
+        let mut seen = FxHashSet::default();
         while let Some(folder) = pending.pop() {
             if !seen.insert(folder.clone()) {
                 continue;

@@ -7,6 +7,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
+
 use super::plans::Plans;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -28,7 +30,7 @@ pub(super) fn keep_fail_on(
     let losers = listed.iter().filter(has_lost_files);
     let of_moved_files = BTreeSet::from_iter(losers.flat_map(|it| &it.options.fail_on));
     for (old, new) in pairs {
-        let earlier = BTreeSet::from_iter(old.listed_paths());
+        let earlier = FxHashSet::from_iter(old.listed_paths());
         if new.listed_paths().iter().any(|it| !earlier.contains(it)) {
             new.options.fail_on.extend(of_moved_files.iter().copied());
         }

@@ -1,7 +1,9 @@
 //! The plans of one run, one for each cluster, and the diagnostics of the run itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
 
 use super::redaction;
 use crate::diagnostic::{self, Diagnostic};
@@ -163,7 +165,7 @@ impl Plans {
 /// Adds the risks of the second plan. `names_agree` is false if only one of the two files names its environments.
 fn add_hidden_risks(risks: &mut Vec<Risk>, second: Vec<Risk>, names_agree: bool) {
     let identity = |risk: &Risk| (risk.kind, risk.object.clone(), risk.file.clone());
-    let mut known: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    let mut known: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for (index, risk) in risks.iter().enumerate() {
         known.entry(identity(risk)).or_default().push(index);
     }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
+
 use super::plans::{Contents, Plans};
 use super::{redaction, scope_checks};
 use crate::diagnostic::{Code, Diagnostic, mark_inherited};
@@ -294,7 +296,7 @@ fn request(input: Input, target: &Target, side: &Side) -> Request {
 
 /// Removes from the result the objects that were planned only as context for the selected ones.
 fn hide(plan: &mut Plan, keys: &BTreeSet<Key>) {
-    let subjects: BTreeSet<_> = keys.iter().map(Key::subject).collect();
+    let subjects: FxHashSet<_> = keys.iter().map(Key::subject).collect();
     plan.roots.retain(|key| !keys.contains(key));
     plan.parents.retain(|key, _| !keys.contains(key));
     plan.diagnostics

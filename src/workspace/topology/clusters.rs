@@ -4,20 +4,22 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::pair::Pair;
 use crate::workspace::stages::{are_different, stages_in};
 use crate::workspace::unit::Unit;
 
 pub(crate) struct Clusters<'a> {
     /// The units that hold Services, by their paths.
-    by_path: BTreeMap<&'a str, &'a Unit>,
+    by_path: FxHashMap<&'a str, &'a Unit>,
     /// Each environment that has Services, with the units that hold them.
     pub(super) by_environment: BTreeMap<&'a Option<String>, Vec<&'a Unit>>,
 }
 
 impl<'a> Clusters<'a> {
     pub(crate) fn new(pairs: &'a [Pair]) -> Self {
-        let mut by_path = BTreeMap::new();
+        let mut by_path = FxHashMap::default();
         let mut by_environment: BTreeMap<_, Vec<&Unit>> = BTreeMap::new();
         for pair in pairs.iter().filter(|pair| pair.may_hold_services()) {
             let unit = pair.unit();

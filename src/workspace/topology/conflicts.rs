@@ -1,6 +1,6 @@
 //! Objects of one environment that cannot be in one cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assumption;
 use super::pair::Pair;
@@ -14,7 +14,7 @@ use crate::kube::{Key, Kind, Manifest};
 pub(crate) fn take_conflicting<'a>(
     pairs: &mut Vec<&'a Pair>,
 ) -> Vec<(&'a Pair, Option<Diagnostic>)> {
-    let mut owners: BTreeMap<(usize, Key), &Manifest> = BTreeMap::new();
+    let mut owners: FxHashMap<(usize, Key), &Manifest> = FxHashMap::default();
     let mut conflicting = Vec::new();
     pairs.retain(|pair| {
         let (Some(sides), Some(declaration)) = (pair.built(), pair.unit().declaration()) else {
@@ -49,7 +49,7 @@ pub(crate) fn drop_alternatives(input: &mut Input) {
     if !input.manifests.iter().any(is_plain) {
         return;
     }
-    let mut routes: BTreeMap<Key, Vec<Manifest>> = BTreeMap::new();
+    let mut routes: FxHashMap<Key, Vec<Manifest>> = FxHashMap::default();
     for manifest in &input.manifests {
         if matches!(manifest.kind(), Some(Kind::KnativeService | Kind::Route)) {
             let key = Key::new(Kind::Service, &manifest.namespace, manifest.name());
@@ -60,7 +60,7 @@ pub(crate) fn drop_alternatives(input: &mut Input) {
         let file = manifest.origin.file().rsplit(':').next();
         path::parent(file.unwrap_or_default()).to_owned()
     };
-    let mut noted = BTreeSet::new();
+    let mut noted = FxHashSet::default();
     input.manifests.retain(|plain| {
         let Some((key, same_named)) = plain.key().and_then(|key| routes.get_key_value(&key)) else {
             return true;

@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::assumption;
 use super::clusters::Clusters;
 use super::pair::{Pair, State, by_environment};
@@ -25,11 +27,11 @@ struct Similarity {
 /// pairs must be built first.
 pub(crate) fn follow_moves(pairs: &mut [Pair]) -> Vec<Diagnostic> {
     let mut renamed = BTreeSet::new();
-    let mut taken: BTreeSet<(Option<String>, Key)> = BTreeSet::new();
-    let mut has_moved = BTreeSet::new();
+    let mut taken: FxHashSet<(Option<String>, Key)> = FxHashSet::default();
+    let mut has_moved = FxHashSet::default();
     for (from, to) in candidates(pairs) {
         let environment = pairs[to].environment.clone();
-        let wanted: BTreeSet<Key> = objects(&pairs[to], 1).into_keys().collect();
+        let wanted: FxHashSet<Key> = objects(&pairs[to], 1).into_keys().collect();
         let Some(origin) = base_of(&mut pairs[from]) else {
             continue;
         };
@@ -122,7 +124,7 @@ fn candidates(pairs: &[Pair]) -> Vec<(usize, usize)> {
     let is_new = |it: &Pair| {
         it.base.is_none() && !(it.is_declared() && in_base.contains_key(&it.environment))
     };
-    let mut arrivals: BTreeMap<Key, Vec<(usize, &Manifest)>> = BTreeMap::new();
+    let mut arrivals: FxHashMap<Key, Vec<(usize, &Manifest)>> = FxHashMap::default();
     for (position, pair) in pairs.iter().enumerate().filter(|(_, pair)| is_new(pair)) {
         for (key, manifest) in objects(pair, 1) {
             arrivals.entry(key).or_default().push((position, manifest));

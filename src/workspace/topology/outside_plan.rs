@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::clusters::Clusters;
 use super::pair::{Pair, State};
 use crate::input::{is_serving_object, path};
@@ -49,7 +51,7 @@ impl<'a> PolicyHolders<'a> {
         let mut outside_plan = OutsidePlan::default();
         let services = || manifests.iter().filter(|it| is_serving_object(it));
         let policies = manifests.iter().filter(|it| is_traffic_policy(it));
-        let mut governed = BTreeSet::from_iter(policies.map(|it| it.namespace.as_str()));
+        let mut governed = FxHashSet::from_iter(policies.map(|it| it.namespace.as_str()));
         let has_issuers = manifests.iter().any(is_issuer);
         if !governed.is_empty() {
             governed.extend(services().map(|it| it.namespace.as_str()));
@@ -66,7 +68,7 @@ impl<'a> PolicyHolders<'a> {
             }
         }
         let is_declared = own.iter().any(|it| it.is_declared());
-        let names = BTreeSet::from_iter(services().map(Manifest::name));
+        let names = FxHashSet::from_iter(services().map(Manifest::name));
         let own_files: BTreeSet<&str> =
             own.iter().flat_map(|it| it.unit().inputs.paths()).collect();
         if let Some(first) = own.first().filter(|_| self.is_partial) {
@@ -125,7 +127,7 @@ fn outside_paths(unit: &Unit, own_files: &BTreeSet<&str>, manifests: &[Manifest]
         return found;
     }
     let matters = |it: &&Manifest| is_traffic_policy(it) || is_issuer(it);
-    let known = BTreeSet::from_iter(manifests.iter().filter(matters).map(Manifest::name));
+    let known = FxHashSet::from_iter(manifests.iter().filter(matters).map(Manifest::name));
     let stages = stages_in(&unit.path);
     for file in files.under("") {
         if path::is_manifest(&file)

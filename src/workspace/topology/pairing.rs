@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
+
 use super::pair::Pair;
 use super::{Topology, assumption};
 use crate::diagnostic::Diagnostic;
@@ -48,7 +50,7 @@ impl Topology {
         let is_whole =
             |it: &&Unplanned| !it.is_part && it.is_about_knative && it.report != Report::IfChanged;
         let left_out = head.unplanned.iter().filter(is_whole);
-        let left_out = BTreeSet::from_iter(left_out.flat_map(|it| &it.files));
+        let left_out = FxHashSet::from_iter(left_out.flat_map(|it| &it.files));
         for unit in unpaired.into_values() {
             if unit.is_plain() && left_out.contains(&unit.path) && !unit.inputs.are_as_checked_out()
             {
@@ -141,7 +143,7 @@ fn follow_renamed_environments(base: &mut [Unit], head: &[Unit]) -> Vec<Diagnost
     });
     gone.retain(|name, _| new.remove(name).is_none());
     for (old_name, old_units) in gone {
-        let old_ids = BTreeSet::from_iter(old_units.iter().map(|(id, _)| id));
+        let old_ids = FxHashSet::from_iter(old_units.iter().map(|(id, _)| id));
         let similarity = |units: &BTreeSet<(String, String)>| {
             let same_ids = units.iter().filter(|(id, _)| old_ids.contains(id));
             (same_ids.count(), units.intersection(&old_units).count())

@@ -8,6 +8,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::assumption::Shared;
 use super::clusters::Clusters;
 use super::pair::Pair;
@@ -57,7 +59,7 @@ impl Sharing {
             ..Self::default()
         };
         let clusters = Clusters::new(pairs);
-        let mut namespaces = BTreeMap::new();
+        let mut namespaces = FxHashMap::default();
         for (position, pair) in pairs.iter().enumerate() {
             let Some(offer) = sharing.shared_kind_of(pair) else {
                 continue;
@@ -100,7 +102,7 @@ impl Sharing {
     /// Reports the changed units that apply to no environment, because folder names put them in another cluster.
     pub(crate) fn unshared_change_notes(&self, pairs: &[Pair]) -> Vec<Diagnostic> {
         let all = self.candidates.values();
-        let accepted: BTreeSet<usize> = all.clone().flat_map(|it| it.accepted.clone()).collect();
+        let accepted: FxHashSet<usize> = all.clone().flat_map(|it| it.accepted.clone()).collect();
         let mut rejected: Vec<_> = all.flat_map(|it| it.rejected.clone()).collect();
         rejected.retain(|(it, _)| pairs[*it].is_changed && !accepted.contains(it));
         for_another_cluster(&rejected, pairs)
@@ -119,7 +121,7 @@ impl Sharing {
         };
         let objects = || own.iter().flat_map(|pair| pair.objects());
         let services = objects().filter(|it| is_serving_object(it) && it.has_certain_namespace());
-        let namespaces: BTreeSet<&str> = services.map(|it| it.namespace.as_str()).collect();
+        let namespaces: FxHashSet<&str> = services.map(|it| it.namespace.as_str()).collect();
         let has_settings =
             objects().any(|it| is_settings(it) && it.kind() != Some(Kind::Deployment));
         let accepted = || candidates.accepted.iter().map(|it| (*it, &pairs[*it]));
@@ -145,7 +147,7 @@ impl Sharing {
             }
             // Some objects are settings only beside a KnativeServing.
             let settings = settings_among(offered.iter().map(|(_, it)| *it).chain(objects()));
-            let settings: BTreeSet<_> = settings.iter().map(Manifest::identity).collect();
+            let settings: FxHashSet<_> = settings.iter().map(Manifest::identity).collect();
             offered.retain(|(_, it)| !may_be_settings(it) || settings.contains(&it.identity()));
             offered.retain(|(_, it)| needs_issuers || !is_issuer(it));
             for (position, manifest) in offered {

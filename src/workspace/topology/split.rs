@@ -1,7 +1,9 @@
 //! Plain files that define the same object cannot be for the same cluster. They go to different environments, by folder
 //! where that tells them apart.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assumption;
 use crate::diagnostic::Diagnostic;
@@ -13,9 +15,9 @@ type Definitions<'a> = Vec<(&'a Unit, &'a Manifest)>;
 
 /// `sides` are the base's units and the head's. A split is reported only if the change touches one of its files.
 pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Diagnostic> {
-    let earlier = BTreeMap::from_iter(sides[0].iter().map(|it| (&it.id, it)));
+    let earlier = FxHashMap::from_iter(sides[0].iter().map(|it| (&it.id, it)));
     let is_changed = |unit: &Unit| earlier.get(&unit.id).is_none_or(|it| !it.is_same_as(unit));
-    let mut roots = BTreeSet::new();
+    let mut roots = FxHashSet::default();
     let mut assumptions = BTreeMap::new();
     for (side, units) in sides.iter().enumerate() {
         for (key, definitions) in duplicates(units) {
@@ -74,7 +76,7 @@ fn separating_folder(file: &str, clashing: &[&str]) -> Option<String> {
 }
 
 fn diagnostic(key: &Key, definitions: &Definitions) -> Diagnostic {
-    let mut by_folder = BTreeMap::new();
+    let mut by_folder = FxHashMap::default();
     for (unit, manifest) in definitions {
         if let Some(first) = by_folder.insert(path::parent(&unit.path), manifest) {
             return assumption::split_files(key, first, manifest);

@@ -1,6 +1,6 @@
 //! Checks a pod against the bounds of a LimitRange. Mirrors `PodValidateLimitFunc`.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::{Item, LimitRange};
 use crate::admission::namespace::claim::Claim;
@@ -109,7 +109,7 @@ pub(in crate::admission::namespace) fn conflicting_defaults(
 /// At most one for each resource, since the others follow from it.
 fn breaches<'a>(item: &'a Item, amount: impl Fn(List, &str) -> Option<Millis>) -> Vec<Breach<'a>> {
     let mut breaches = Vec::new();
-    let mut breached = BTreeSet::new();
+    let mut breached = FxHashSet::default();
     for (bound, values) in [
         (Bound::Min, &item.min),
         (Bound::Max, &item.max),

@@ -1,7 +1,9 @@
 //! The git generator: a set of parameters for each folder, or for each map in some files.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
 
 use super::generator::Generator;
 use super::parameters::{Data, Parameters};
@@ -20,8 +22,8 @@ pub(super) struct Git<'a> {
     renderer: &'a Renderer,
     folders: OnceCell<Vec<String>>,
     files: OnceCell<Vec<String>>,
-    matches: BTreeMap<(String, Dialect), Vec<String>>,
-    contents: BTreeMap<String, Vec<Parameters>>,
+    matches: FxHashMap<(String, Dialect), Vec<String>>,
+    contents: FxHashMap<String, Vec<Parameters>>,
 }
 
 impl<'a> Git<'a> {
@@ -31,8 +33,8 @@ impl<'a> Git<'a> {
             renderer,
             folders: OnceCell::new(),
             files: OnceCell::new(),
-            matches: BTreeMap::new(),
-            contents: BTreeMap::new(),
+            matches: FxHashMap::default(),
+            contents: FxHashMap::default(),
         }
     }
 

@@ -1,9 +1,9 @@
 //! Renders each string of a template, with Go templates or with Argo CD's default `{{key}}` syntax.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 
 use gotmpl::MissingKey;
+use rustc_hash::FxHashMap;
 
 use super::Skipped;
 use super::node::Node;
@@ -20,7 +20,7 @@ pub(super) struct Renderer {
     missing_key_fails: bool,
     pub budget: Budget,
     /// By source, and by whether a missing key fails.
-    parsed: RefCell<BTreeMap<(Text, bool), Result<SprigTemplate, Failure>>>,
+    parsed: RefCell<FxHashMap<(Text, bool), Result<SprigTemplate, Failure>>>,
 }
 
 /// What is being filled in.

@@ -1,6 +1,8 @@
 //! Names the cluster that Argo CD or Flux runs in, for each root.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
 
 use super::roots::Root;
 use crate::input::path;
@@ -9,7 +11,7 @@ use crate::workspace::inputs::{Tool, variant_name};
 use crate::workspace::unit::Unit;
 
 pub(super) fn names(roots: &[Root]) -> Vec<String> {
-    let mut definers: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut definers: FxHashMap<&str, usize> = FxHashMap::default();
     for id in roots.iter().flat_map(local_knative_units) {
         *definers.entry(id).or_default() += 1;
     }

@@ -8,7 +8,7 @@ mod unapplied;
 mod unreadable;
 mod walk;
 
-use std::collections::{BTreeMap, BTreeSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::possible;
 use super::search::Search;
@@ -31,7 +31,7 @@ pub(super) fn add_units(search: &mut Search) {
         roots = roots::find(search);
     }
     let own_clusters = cluster_names::names(&roots);
-    let mut ids = BTreeSet::new();
+    let mut ids = FxHashSet::default();
     for (root, own_cluster) in roots.into_iter().zip(own_clusters) {
         let root_files = root.files();
         let walk = root.walk;
@@ -78,7 +78,7 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
         possible::add_release(search, &item.paths, whole);
     }
     // Each file that a build reads, and whether that build is a unit of the layout.
-    let mut planned: BTreeMap<&str, bool> = BTreeMap::new();
+    let mut planned: FxHashMap<&str, bool> = FxHashMap::default();
     for unit in search.found.units.iter().filter(|it| !it.is_plain()) {
         for file in unit.inputs.paths().filter(|file| unit.reads(file)) {
             *planned.entry(file).or_default() |= unit.is_from_layout();

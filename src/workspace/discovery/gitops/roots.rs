@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::walk::{Walk, Walker};
 use crate::input::{ContentHints, path};
 use crate::kube::Manifest;
@@ -74,7 +76,7 @@ pub(super) fn find(search: &Search) -> Vec<Root> {
     for mut units in built {
         units.retain(|unit| walker.may_declare_more(unit));
         if !units.is_empty() {
-            let used: BTreeSet<&str> = roots.iter().flat_map(Root::used_files).collect();
+            let used: FxHashSet<&str> = roots.iter().flat_map(Root::used_files).collect();
             // A chart's templates may be used while one of its values files is not.
             let is_used = |unit: &Unit| {
                 used.contains(unit.declared_in.as_str())
@@ -136,11 +138,11 @@ fn plain_roots(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec
 /// instead, which may patch it and decides its cluster. Flux's bootstrap Kustomization deploys itself, and is kept.
 fn drop_deployed_entry_points(roots: &mut [Root], walker: &Walker) {
     let entry_points = roots.iter().flat_map(|root| &root.entry_points);
-    let entry_files: BTreeSet<String> = entry_points.map(|(file, _)| file.clone()).collect();
+    let entry_files: FxHashSet<String> = entry_points.map(|(file, _)| file.clone()).collect();
     // For each of those files, the files of the entry points that deploy or exclude it.
     let mut users: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
     // For each entry point, by its file and name, which of those files it deploys.
-    let mut deployed: BTreeMap<(String, String), BTreeSet<String>> = BTreeMap::new();
+    let mut deployed: FxHashMap<(String, String), BTreeSet<String>> = FxHashMap::default();
     for unit in roots.iter().flat_map(|root| &root.walk.units) {
         let (Some(user), Some(declaration)) =
             (entry_files.get(&unit.declared_in), unit.declaration())
@@ -177,7 +179,7 @@ fn drop_deployed_entry_points(roots: &mut [Root], walker: &Walker) {
 fn drop_deployed_roots(roots: &mut Vec<Root>) {
     roots.retain(|root| !root.entry_points.is_empty() || !root.walk.unplanned.is_empty());
     let files = roots.iter().flat_map(Root::files);
-    let mut users = BTreeMap::from_iter(files.map(|file| (file, BTreeSet::new())));
+    let mut users = FxHashMap::from_iter(files.map(|file| (file, BTreeSet::new())));
     for (position, root) in roots.iter().enumerate() {
         for file in root.used_files() {
             if let Some(positions) = users.get_mut(file) {

@@ -148,7 +148,7 @@ fn review_against(args: &Args, path: &Path) -> Reviewed {
         let error = Diagnostic::error(Code::Unreadable, message).help(help);
         return Err(error.into());
     }
-    // A dump may have Revisions among the children, and those know their digests.
+    // A dump may include Revisions, which record the digests of their images.
     let deployed_digests = Live::new(&reference.manifests).digests();
     let adjust = |options: &mut Options| {
         options.first_generations = existing.generations();

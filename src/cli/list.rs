@@ -161,7 +161,8 @@ fn unit_lines(unit: &UnitSummary) -> Vec<Line> {
     lines
 }
 
-/// `rows` are sorted by file. A file takes one line, unless it is about Knative and has several reasons.
+/// `rows` are sorted by file. Each reason gets a line, except that a file that is not about Knative and has three or
+/// more reasons shows only the first.
 fn unplanned_lines(rows: &[&UnplannedFile]) -> Vec<Line> {
     let mut lines = Vec::new();
     for of_one_file in rows.chunk_by(|one, other| one.file == other.file) {

@@ -91,7 +91,7 @@ pub(super) struct FormatArgs<F: ValueEnum + Send + Sync + 'static> {
     )]
     pub format: F,
 }
-/// clap needs a default that lasts as long as the program.
+/// The name is leaked, since clap needs a `'static` default.
 fn first_name<F: ValueEnum>() -> &'static str {
     let first = F::value_variants()[0].to_possible_value();
     first.unwrap_or_default().get_name().to_owned().leak()

@@ -94,7 +94,7 @@ pub(crate) fn merge_across_objects(groups: Vec<DiagnosticGroup>) -> Vec<Diagnost
             let general = |text| without_names(text, &subject.namespace, &subject.name);
             let rule = (diagnostic.severity, diagnostic.code, &subject.kind);
             let help = diagnostic.help.as_deref().map(general);
-            // The message names the image, and the fault is the same whatever the image.
+            // Ignore the message of `latest-tag`: it names the image, and the problem is the same for any image.
             let message =
                 (diagnostic.code != Code::LatestTag).then(|| general(&diagnostic.message));
             (rule, message, help)
@@ -104,7 +104,7 @@ pub(crate) fn merge_across_objects(groups: Vec<DiagnosticGroup>) -> Vec<Diagnost
     }
     let mut joined = Vec::new();
     for mut bucket in buckets.into_values() {
-        // Several lines of one object stay apart.
+        // Do not merge groups that are all about the same object.
         let first = bucket[0].1.first;
         if bucket
             .iter()

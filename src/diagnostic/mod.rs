@@ -79,7 +79,7 @@ pub struct Details {
     pub message: String,
     pub help: Option<String>,
     pub subject: Option<Subject>,
-    /// The field that this is about. A manifest turns this into a `place`.
+    /// The field that this is about. It is later looked up in the manifest to set `place`.
     pub path: Option<FieldPath>,
     /// The path that the cluster reports for that field, if it differs from the real path.
     pub reported_as: Option<FieldPath>,

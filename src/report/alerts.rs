@@ -62,7 +62,7 @@ impl Alert<'_> {
             text += &format!("{} {}: ", subject.kind, quote(&title(subject)));
         }
         let mut group = DiagnosticGroup::of(diagnostic);
-        // The object is named above, where a list of alerts shows it.
+        // The text already starts with the object's name, so that it is visible in a list of alerts.
         group.subjects.clear();
         text += &headline(&group);
         if let Some(help) = &diagnostic.help {

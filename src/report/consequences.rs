@@ -32,8 +32,8 @@ pub(super) fn revision(block: &Block) -> Option<Line> {
     Some(line.unescaped(reason))
 }
 
-/// The new Revision, if its name is left out. Without a dump the number is a guess, which matters only if the split is
-/// edited too.
+/// The new Revision, if the report omits its name. Without live state its number is a guess, so the name is shown only
+/// if the traffic split is edited too.
 fn unnamed_revision<'a>(member: &Member<'a>) -> Option<&'a NewRevision> {
     let new = member.section.new_revisions.first()?;
     let is_guess = member.review.guesses_number(new);

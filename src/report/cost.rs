@@ -45,7 +45,7 @@ pub(super) fn effect(block: &Block) -> Option<Effect> {
     Some(("min pods", line))
 }
 
-/// CPU and memory, each as "1 → 2", or as one figure if it stays. None for what no pod requests.
+/// CPU and memory, each as "1 → 2", or as one figure if unchanged. None for a resource that no pod requests.
 fn requests(MinPods { before, after, .. }: &MinPods) -> [Option<String>; 2] {
     let sides = [
         (before.cpu(), after.cpu()),

@@ -84,7 +84,7 @@ fn to_snippets<'a>(group: &DiagnosticGroup<'a>, form: Form) -> Group<'a> {
     }
     let help = diagnostic.help.iter().flat_map(|help| help.lines());
     let mut lines: Vec<_> = help.map(escape_invisible).collect();
-    // Without this, a reader would look in the file for a line that is not there.
+    // Say when the excerpt comes from a build's output, or a reader would search the file for it in vain.
     let shown = diagnostic
         .place
         .as_ref()
@@ -106,7 +106,7 @@ fn to_snippets<'a>(group: &DiagnosticGroup<'a>, form: Form) -> Group<'a> {
     rendering
 }
 
-/// The place's line with the place marked, or only its position if the line cannot be shown.
+/// The source line with the span underlined, or only the position if the line cannot be shown.
 fn location(place: &Place) -> Element<'_> {
     let file = escape_invisible(place.file());
     if !place.has_line() {
@@ -126,7 +126,7 @@ fn location(place: &Place) -> Element<'_> {
         .into()
 }
 
-/// The line with escapes for what cannot be seen, and where the covered part is then.
+/// The line with invisible characters escaped, and `covered` adjusted to match.
 fn visible_excerpt(line: &str, covered: Range<usize>) -> (String, Range<usize>) {
     // JSON may be indented with tabs. Do not escape those, unless the diagnostic is about them.
     let tabs = line.len() - line.trim_start_matches('\t').len();

@@ -1,4 +1,4 @@
-//! The labelled lines that say what a change does, and how those of a group's members are merged.
+//! The labelled lines that say what a change does. Equal lines from the members of a group are merged.
 
 use std::collections::BTreeSet;
 

@@ -30,7 +30,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
         return effects;
     }
     let changed = |text: String| Line::emphasized(CHANGED, text);
-    // An edit never restarts pods in place, so the settings also cause any restart in an edited object.
+    // An edit never restarts an existing Revision's pods, so restarts in edited objects are due to the settings too.
     let all = [members, &block.edited].concat();
     let restarted = counted_if(&all, |it| !it.restarted.is_empty());
     let restart = restarted.map(|parents| changed(format!("the pods of {parents}")));
@@ -119,7 +119,8 @@ fn times(parents: usize) -> Line {
     Line::indented(2).add(DIM, format!("{parents:>3}× "))
 }
 
-/// Takes out the variables that the queue-proxy gains or loses, of which an upgrade has dozens, and names them.
+/// Removes the queue-proxy's added and removed environment variables from `groups`, and returns lines that list them by
+/// name. An upgrade has dozens.
 fn take_variables(groups: &mut BTreeMap<(Kind, String), Group>) -> Vec<Line> {
     let mut by_change: BTreeMap<_, Vec<String>> = BTreeMap::new();
     groups.retain(|_, Group { parents, fields }| {

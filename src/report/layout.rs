@@ -85,7 +85,7 @@ pub(super) fn titles(block: &Block) -> Vec<String> {
     distinct_titles(block.parents())
 }
 
-/// Every Knative object and environment that has a risk is named.
+/// How many objects or environments to name. A block with a risk names them all.
 pub(super) fn most_names(block: &Block) -> usize {
     match block.has_risk() {
         true => block.members.len(),
@@ -96,7 +96,7 @@ pub(super) fn most_names(block: &Block) -> usize {
 pub(super) fn environments(block: &Block) -> Option<Line> {
     match &block.environments[..] {
         [] => None,
-        // The top of the review names them.
+        // If the block is in every changed environment, the headline has the names, so a count is enough.
         all if block.is_everywhere || all.len() == 1 => Some(in_environments(all, 2)),
         some => Some(words("in ").names(BOLD, some, most_names(block))),
     }

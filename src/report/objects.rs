@@ -6,7 +6,7 @@ pub(crate) use crate::diff::as_manifest as manifest;
 use crate::value::Value;
 use crate::yaml;
 
-/// Writes a stream of documents. One at a time is cheapest: each is still in the cache when it is printed and freed.
+/// Writes a YAML stream. One object at a time is fastest: each is still in the CPU cache when it is printed and freed.
 pub fn write_yaml(objects: impl Iterator<Item = Value>, out: &mut impl Write) -> io::Result<()> {
     let mut text = String::new();
     for (position, object) in objects.enumerate() {

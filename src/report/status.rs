@@ -14,7 +14,7 @@ const MOST_CAUSES: usize = 10;
 /// With more trees than this, each finished tree gets one line. Trees beyond `MOST_LISTED` are only counted.
 const MOST_IN_FULL: usize = 10;
 const MOST_LISTED: usize = 50;
-/// A container may leave a message of 4 KB.
+/// A container's termination message can be 4 KB long.
 const LONGEST_MESSAGE: usize = 400;
 const WIDEST_COLUMN: usize = 60;
 const BAR_WIDTH: i64 = 20;
@@ -23,7 +23,7 @@ pub(crate) fn lines(status: &ClusterStatus) -> Vec<Line> {
     let forest = Forest::of(status);
     let mut lines = causes(status);
     let is_long = forest.roots.len() > MOST_IN_FULL;
-    // Trees of one row share a block, so that they line up.
+    // Consecutive one-row trees are laid out together, so that their columns line up.
     let mut single_rows = Vec::new();
     let (listed, rest) = split_list(&forest.roots, MOST_LISTED);
     for (state, root) in listed {

@@ -25,7 +25,7 @@ struct Span {
     is_own: bool,
 }
 
-/// A line that starts with knplan's own words.
+/// A line that starts with text that contains no user input.
 pub(super) fn words(own: impl AsRef<str>) -> Line {
     Line::default().unescaped(own)
 }

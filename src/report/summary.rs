@@ -16,7 +16,7 @@ const MOST_NAMES: usize = 3;
 pub(super) fn of_diff(outcome: &Outcome) -> String {
     let differences = differences(outcome).map(|it| format!("Plan: {it}."));
     let mut sentences = Vec::from_iter(differences.clone());
-    // Where something differs, the first line of the review has said this.
+    // If something differs, the headline already counts the unplanned files.
     sentences.extend(changed_unplanned(outcome).filter(|_| differences.is_none()));
     let rest = match outcome.verdict() {
         Verdict::Failed => "could not plan.",
@@ -131,7 +131,7 @@ fn differences(outcome: &Outcome) -> Option<String> {
         ));
     }
     let totals = totals(changes);
-    // A plain comparison of children knows nothing of Revisions.
+    // Comparing only children, as `--against` does, cannot tell whether there is a new Revision.
     let knows_revisions = reviews
         .iter()
         .any(|review| review.baseline != Baseline::Nothing);

@@ -10,14 +10,14 @@ use crate::source::Place;
 use crate::value::Value;
 
 pub(super) const MOST_ROWS: usize = 25;
-/// A longer label does not push the column out.
+/// A longer label does not widen the column.
 const WIDEST_LABEL: usize = 84;
 /// A longer file name becomes a heading, and is not repeated on each row.
 const LONGEST_REPEATED_FILE: usize = 32;
 
 pub(super) struct Row<'a> {
     pub place: Option<&'a Place>,
-    /// Whether the value is what a program has built from the line at `place`.
+    /// Whether the value comes from a build, such as kustomize's, and so may differ from the line at `place`.
     pub is_built: bool,
     pub label: Line,
     pub before: &'a Value,

@@ -97,7 +97,7 @@ fn added(after: &Value, detail: Detail) -> Shown {
 
 fn changed(before: &Value, after: &Value, is_image: bool, detail: Detail) -> Shown {
     let mut texts = on_one_line(before).zip(on_one_line(after));
-    // The values differ in what YAML's plain style leaves out, as `80` and `"80"` do.
+    // Different values can look the same as plain YAML scalars, as `80` and `"80"` do. Show those as JSON.
     if texts.as_ref().is_some_and(|(old, new)| old == new) {
         texts = Some((before.to_string(), after.to_string()));
     }
@@ -192,7 +192,7 @@ fn short_text(value: &Value) -> Option<String> {
     on_one_line(value).filter(|text| text.chars().count() <= LONGEST_LONE_VALUE)
 }
 
-/// One line that ends in a line break is written in quotes, since the break is easily overlooked.
+/// A one-line string with a trailing line break is quoted, since the break is easily overlooked.
 fn on_one_line(value: &Value) -> Option<String> {
     match value.as_str() {
         Some(text) if text.ends_with('\n') && !text.trim_end_matches('\n').contains('\n') => {
@@ -270,7 +270,7 @@ fn by_line(old: &str, new: &str, detail: Detail) -> Vec<Line> {
         }
         for operation in &hunk {
             let changes: Vec<Change<&str>> = diff.iter_changes(operation).collect();
-            // The end of a long line is cut, and may be all that differs.
+            // A long line would be truncated, which may hide the difference, so diff it by word.
             if let (DiffTag::Replace, [old, new]) = (operation.tag(), changes.as_slice())
                 && old.value().len() > LONGEST_LINE
             {
@@ -289,7 +289,7 @@ fn by_line(old: &str, new: &str, detail: Detail) -> Vec<Line> {
     lines
 }
 
-/// Every line has a mark, so none starts with the user's text.
+/// Even an unchanged line gets a prefix, so that no line starts with the user's text.
 fn marked_line(change: &Change<&str>, detail: Detail) -> Line {
     let (style, mark) = match change.tag() {
         ChangeTag::Delete => (REMOVED, '-'),

@@ -58,7 +58,7 @@ impl ClusterStatus {
             verdict.parent = parents.remove(id);
             if let Some(revision) = revision_of(dump, id).and_then(|it| verdicts.get(&it)) {
                 verdict.parent = Some(revision.id.clone());
-                // Until the Revision is ready, it says all that its Deployment could, and more.
+                // Until the Revision is ready, its own verdict covers any problem of the Deployment.
                 verdict.counts = revision.counts && revision.state == State::Landed;
             }
             verdicts.insert(id.clone(), verdict);
@@ -69,7 +69,7 @@ impl ClusterStatus {
         }
     }
 
-    /// A dump with nothing to evaluate has not shown that anything has landed.
+    /// A dump with nothing to evaluate is `Pending`, since it is no evidence of success.
     pub(crate) fn state(&self) -> State {
         match self.blocking().map(|verdict| verdict.state).min() {
             Some(worst) => worst,

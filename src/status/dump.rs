@@ -70,18 +70,18 @@ pub(crate) struct Dump {
     pub(super) function_containers: FxHashMap<Id, Vec<Container>>,
     /// The `resourceVersion` of each Secret and ConfigMap.
     pub(super) data_versions: FxHashMap<Id, Text>,
-    /// The objects of the kinds that a plan has, untyped, for following owner references.
+    /// Untyped copies of the `DumpKind::Planned` objects, except Pods, for following owner references.
     pub(super) cluster: Cluster,
     pods: Table<UnreadPodSpec>,
     /// By namespace, label and value. Every Pod is also listed under the empty label.
     pods_by_label: FxHashMap<(Text, Text, Text), Vec<Id>>,
     api_versions: FxHashMap<Id, Text>,
-    /// Each kind with the namespaces that have one of it.
+    /// The pairs of kind and namespace for which the dump has at least one object.
     kinds_present: BTreeSet<(DumpKind, Text)>,
 }
 
 impl Dump {
-    /// Of two objects with one name, the later counts. Fails with an error for each object that cannot be decoded.
+    /// If an object appears twice, the later copy wins. Fails with an error for each object that cannot be decoded.
     pub(crate) fn new(objects: impl IntoIterator<Item = Value>) -> Result<Self, Vec<Diagnostic>> {
         let mut by_id = BTreeMap::new();
         for object in objects {
@@ -142,7 +142,7 @@ impl Dump {
         keys.filter(|key| key.kind == kind).collect()
     }
 
-    /// The Pods that have all of a workload's `matchLabels`, by name, which is how the API server lists them.
+    /// The Pods that have all of a workload's `matchLabels`, sorted by name, as the API server lists them.
     pub(super) fn pods_of(&self, workload: &Workload) -> Vec<&Pod> {
         let namespace = &workload.metadata.namespace;
         let wanted = || workload.spec.selector.match_labels.iter().flatten();

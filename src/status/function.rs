@@ -120,7 +120,7 @@ fn mark_absent(verdict: &mut Verdict, dump: &Dump, wanted: i64) {
     verdict.mark(CONFIG_CURRENT, Condition::unknown(NOT_IN_DUMP, &message));
 }
 
-/// Fission's readiness check. Counts from before the latest change to the Deployment say nothing about that change.
+/// Fission's readiness check. Replica counts are trusted only if the status is for the current generation.
 fn is_available(deployment: &Workload, wanted: i64) -> bool {
     generation_lag(deployment).is_none() && deployment.status.available_replicas >= wanted
 }
@@ -224,7 +224,8 @@ fn mark_other_sum(verdict: &mut Verdict, dump: &Dump, recorded: &str, sum: &Vers
     }
 }
 
-/// The sum in the main container. An Environment may rename that container, and then any with the variable is used.
+/// The value of `SUM_VARIABLE` in the main container. An Environment may rename that container, in which case the first
+/// container with the variable is used.
 fn recorded_sum<'a>(dump: &'a Dump, function: &Function, deployment: &Id) -> Option<&'a str> {
     let main = if function.spec.strategy().executor_type == CONTAINER_EXECUTOR {
         function.name()
@@ -249,7 +250,7 @@ mod tests {
     use super::*;
     use crate::status::tables;
 
-    /// The command line cannot reach the rows that want no replicas, since a Function always wants one.
+    /// A CLI test cannot cover the rows with zero replicas, since a Function always wants at least one.
     #[test]
     fn the_gate_is_fissions_for_any_number_of_replicas() {
         let rows = tables::rows("fission-ready");

@@ -21,7 +21,7 @@ impl DumpKind {
     pub(crate) const DEPLOYMENT: Self = Self::Planned(Kind::Deployment);
     pub(crate) const REVISION: Self = Self::Planned(Kind::Revision);
 
-    /// Goes by the group of `api_version`, whatever the version.
+    /// Matches on the API group, and ignores the version.
     pub(super) fn find(api_version: &str, kind: &str) -> Option<Self> {
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
         match (group, kind) {
@@ -52,7 +52,7 @@ impl DumpKind {
         }
     }
 
-    /// What to ask `kubectl get` for. Where another API has the same name, it is one that only Knative's has.
+    /// The resource name for `kubectl get`. Where the plural is ambiguous, this is Knative's short or qualified name.
     pub(super) fn kubectl_name(self) -> String {
         match self {
             Self::Planned(Kind::KnativeService) => "ksvc".into(),

@@ -69,7 +69,7 @@ pub(crate) struct Verdict {
     pub id: Id,
     pub api_version: Text,
     pub state: State,
-    /// False where the state has no bearing on the answer, as for a Revision that has been replaced.
+    /// Whether `state` affects the overall result. False, for example, for a superseded Revision.
     pub counts: bool,
     /// Whether this object is the root cause, and not an object below it.
     pub is_root_cause: bool,

@@ -34,7 +34,7 @@ impl VersionSum {
     }
 }
 
-/// Those in `podspec` do not count, nor those in another namespace.
+/// The Secrets and ConfigMaps that go into the sum. Those in `podspec` or in another namespace are left out.
 fn references(spec: &FunctionSpec, namespace: &Text) -> BTreeSet<Key> {
     let mut keys = BTreeSet::new();
     let mut add = |kind: Kind, name: &str| {
@@ -69,8 +69,8 @@ fn references(spec: &FunctionSpec, namespace: &Text) -> BTreeSet<Key> {
     keys
 }
 
-/// What Go's `strconv.ParseInt` returns beside its error, which Fission drops. Go stops at the first digit that
-/// overflows 64 bits, and so never sees junk after it.
+/// Parses as Go's `strconv.ParseInt` does with the error ignored, as in Fission: 0 if invalid, and clamped on overflow.
+/// Go stops at the first digit that overflows 64 bits, and so never sees an invalid character after it.
 fn version(text: &str) -> i64 {
     let is_negative = text.starts_with('-');
     let mut magnitude: u64 = 0;

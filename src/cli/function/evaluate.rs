@@ -1,4 +1,4 @@
-//! knplan as a KRM function: a ResourceList in, and the same with the children out.
+//! knplan as a KRM function: it reads a ResourceList, and writes it back with the children added.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -64,7 +64,8 @@ pub(crate) fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>>
     };
     let plans = plan_given(&environment, given)?;
     let mut diagnostics = plans.diagnostics();
-    // All that kustomize gives a generator is its own configuration.
+    // kustomize passes a generator nothing but its own configuration. If that is the only item, the function is
+    // probably listed under `generators` by mistake.
     let is_own = |item: Manifest| {
         item.name() == list.config().0["metadata"]["name"].str() && !is_for_serving(&item)
     };

@@ -13,7 +13,7 @@ pub(super) struct Comment {
 }
 
 impl Comment {
-    /// Runs with different keys keep a comment each.
+    /// Each `key` has a separate comment.
     pub(crate) fn new(repository: &str, pull_request: i64, key: &str) -> Self {
         let mut escaped_key = String::new();
         for byte in key.bytes() {
@@ -56,7 +56,7 @@ impl Comment {
         let pages = self.server.api(&["--paginate", thread])?;
         let login = self.own_login();
         for comment in pages.iter().flat_map(Value::items) {
-            // Anybody can write the marker.
+            // Anybody can put the marker in a comment, so check the author too.
             let is_own = match &login {
                 Some(login) => comment["user"]["login"].str() == login,
                 None => comment["user"]["type"].str() == "Bot",

@@ -1,4 +1,4 @@
-//! The event that started a workflow, as the runner saves it, and the base that follows from it.
+//! The event that started a workflow, read from the runner's file, and the base commit that it implies.
 
 use std::path::Path;
 
@@ -21,7 +21,7 @@ impl Event {
         self.0["pull_request"]["number"].as_int()
     }
 
-    /// The revision that the change is made to, as `--base` takes it.
+    /// The git revision to compare with, in the form that `--base` takes.
     pub(crate) fn base(&self, checkout: &Checkout) -> Option<String> {
         let git = checkout.git();
         let target = &self.0["pull_request"]["base"];
@@ -54,11 +54,11 @@ impl Event {
         let git = git?;
         let is_at_hand = git.commit(before).is_some();
         let is_usable = if self.0["forced"].is_true() {
-            // Compared with a rebased branch's old tip, other people's changes would seem to be the branch's own. Only
-            // the default branch has no better base.
+            // After a rebase, comparing with the old tip would show other people's changes as the branch's own. So the
+            // old tip is used only for the default branch, which has no better base.
             is_at_hand && self.is_for_default_branch()
         } else {
-            // A shallow clone gets the error that says how to deepen it.
+            // A shallow clone may lack the commit. Use it anyway, so that the error says how to deepen the clone.
             is_at_hand || git.is_shallow()
         };
         is_usable.then_some(before)

@@ -11,7 +11,7 @@ use crate::value::{Value, object};
 pub(super) const TOKEN: &str = "GH_TOKEN";
 const PUBLIC_HOST: &str = "github.com";
 
-/// The server that runs the workflow, which is the only one to see the token.
+/// The GitHub server that runs the workflow. The token is sent to no other host.
 pub(super) struct Server {
     host: String,
     token: Option<String>,
@@ -27,7 +27,7 @@ impl Server {
         }
     }
 
-    /// A value for each page of the answer.
+    /// Runs `gh api`, and returns one JSON value for each page of the response.
     pub(crate) fn api(&self, arguments: &[&str]) -> Result<Vec<Value>, String> {
         let printed = match program::run(self.gh().arg("api").args(arguments)) {
             Ok(printed) => printed,
@@ -57,7 +57,7 @@ impl Server {
     fn gh(&self) -> Command {
         let mut gh = Command::new("gh");
         gh.env("GH_HOST", &self.host);
-        // It would ask github.com for its newest release.
+        // Otherwise gh contacts github.com to check for updates.
         gh.env("GH_NO_UPDATE_NOTIFIER", "1");
         if let Some(token) = &self.token {
             gh.env("GH_ENTERPRISE_TOKEN", token);

@@ -1,4 +1,4 @@
-//! The inputs of `action.yml`, which arrive as environment variables and which no shell has split.
+//! The inputs of `action.yml`. They arrive as environment variables, so no shell has split them into arguments.
 
 use clap::Parser;
 

@@ -26,13 +26,13 @@ const LARGEST_SUMMARY: usize = 250_000;
 struct Step {
     outcome: Redacted<Outcome>,
     detail: Detail,
-    /// Also true if anything may have changed. None if an error makes it unknown.
+    /// True if something has changed or may have. None if an error makes it unknown.
     has_changes: Option<bool>,
     exit: Exit,
 }
 
 pub(super) fn run(output: &mut Output) -> Result<Exit, Stop> {
-    // kustomize, Helm and what they start talk to whichever hosts the manifests name.
+    // Hide the token from kustomize, Helm and their subprocesses, which connect to any host that the manifests name.
     program::withhold(gh::TOKEN);
     let event = match variable("GITHUB_EVENT_PATH") {
         Some(file) => Event::read(Path::new(&file)),
@@ -92,7 +92,8 @@ impl Step {
         }
     }
 
-    /// Every diagnostic with its place, since GitHub keeps few annotations and a comment has a limit.
+    /// The log has every diagnostic with its location, since GitHub limits the number of annotations and the size of a
+    /// comment.
     fn log(&self, colour: bool) -> String {
         let found = self.outcome.map(|it| it.diagnostics.clone());
         let mut log = diagnostics::text(&found, diagnostics::Form::Log, colour);

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::hex::hex;
 use crate::report::diagnostics::without_log_markers;
 
-/// The runner sets an input that was not given to the empty string.
+/// An empty variable counts as unset, since the runner passes an omitted input as the empty string.
 pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name)
         .ok()

@@ -93,7 +93,8 @@ pub(super) fn run(args: &Args, output: &mut Output) -> Result<Exit, Stop> {
     })
 }
 
-/// Stdin can be read only once. The last mention of a file stays, as the later of two copies of an object counts.
+/// Stdin can be read only once. A repeated file keeps its last position, since later copies of an object override
+/// earlier ones.
 fn without_repeats(files: &[PathBuf]) -> Vec<PathBuf> {
     let mut unique = Vec::new();
     for (position, file) in files.iter().enumerate() {

@@ -42,7 +42,7 @@ pub(super) fn read_text(source: &Arc<Source>) -> Objects {
     }
     let mut input = Input::default();
     input.add(source, Strictness::Named, "default");
-    // An event has no `kind`, so a saved watch is first seen as an error.
+    // Watch events have no `kind`, so they fail to parse as manifests. On an error, try the file as a saved watch.
     bodies(input).or_else(|errors| replay(source).unwrap_or(Err(errors)))
 }
 
@@ -84,7 +84,7 @@ fn is_event(document: &Value) -> bool {
     !document["kind"].exists() && document["type"].exists() && document["object"].is_map()
 }
 
-/// The state that a series of documents has led to.
+/// The current objects, after applying a series of objects, lists and watch events.
 #[derive(Default)]
 pub(super) struct Watched {
     /// Each with the number of the list that it came in, if any.
@@ -122,7 +122,7 @@ impl Watched {
         } else if event != "BOOKMARK"
             && let Some(id) = Id::of(object)
         {
-            // Without --output-watch-events, kubectl prints an object that is gone as it last was.
+            // Without --output-watch-events, kubectl reports a deletion by printing the object's last state.
             let metadata = &object["metadata"];
             let is_gone = metadata["deletionGracePeriodSeconds"].as_int() == Some(0)
                 && metadata["finalizers"].is_empty();

@@ -22,8 +22,8 @@ impl Clock for Instant {
     }
 }
 
-/// Calls `look` at once, and then after pauses that grow by half up to `longest_pause`, until it breaks. Each look
-/// that goes on names the timeout, which the objects that it saw may have raised. None if the time runs out.
+/// Calls `look` until it returns `Break`: at once, and then after pauses that grow by 50% up to `longest_pause`.
+/// `Continue` carries the current timeout, which newly seen objects may have raised. None if the time runs out.
 pub(super) fn poll<T>(
     clock: &impl Clock,
     longest_pause: Duration,
@@ -68,7 +68,7 @@ mod tests {
         }
     }
 
-    /// When each look began, in a wait that never gets an answer.
+    /// The start time of each poll, in a wait that times out.
     fn looks(
         clock: &FakeClock,
         cost: Duration,

@@ -35,7 +35,7 @@ pub(super) struct StreamState {
 }
 
 impl StreamState {
-    /// Whether the stream has sent bytes but no whole document yet. What it is sending may be a failure.
+    /// Whether the stream has sent bytes but no whole document yet. That document may turn out to show a failure.
     pub(crate) fn is_unread(&self) -> bool {
         self.has_begun && self.last_received.is_none()
     }
@@ -135,7 +135,7 @@ impl Stream {
     }
 
     fn invalid(&self, error: &serde_json::Error) -> Diagnostic {
-        // The line is counted from the start of a document that the user cannot see.
+        // Drop the line number: it is relative to one document of the stream, which the user cannot see.
         let what = error.to_string();
         let message = format!(
             "invalid JSON in {}: {}",

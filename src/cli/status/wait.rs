@@ -165,7 +165,7 @@ impl Wait<'_> {
         self.files.iter().map(|file| Stamp::of(file)).collect()
     }
 
-    /// The first part of a file of several documents may be valid YAML, so one that still grows must not decide.
+    /// A partly written file may be valid YAML, so the wait must not end while a file is still changing.
     fn files_are_unchanged(&self, before: &[Option<Stamp>]) -> bool {
         if !self.files.is_empty() {
             std::thread::sleep(FIRST_PAUSE);

@@ -21,7 +21,7 @@ pub(crate) const DEFAULT_MAX_SIZE: usize = 65_536;
 const LONGEST_LINE: usize = 600;
 const MOST_NAMES: usize = 3;
 const HEAD: [&str; 3] = ["", "Change", "Effect"];
-/// Further rows are folded, unless they have a risk.
+/// Further rows go in a collapsed section, unless they have a risk.
 const MOST_ROWS: usize = 15;
 
 /// At most `max_size` characters. What does not fit is counted.
@@ -117,7 +117,7 @@ fn list_item(group: &DiagnosticGroup) -> Part {
     }
 }
 
-/// None if the block's row says all that is to be shown.
+/// A collapsed section with the block's details. None if its table row already shows everything.
 fn folded(block: &Block, detail: Detail) -> Option<Part> {
     let lines = match detail {
         Detail::Summary => Vec::new(),

@@ -57,7 +57,7 @@ impl Page {
     /// Adds parts from the start of a list, as long as `reserved` characters stay free.
     pub(crate) fn add_list(&mut self, parts: &[Part], noun: &'static str, reserved: usize) {
         let mut kept = 0;
-        // A line break ends the list.
+        // `<` leaves room for the line break that ends the list.
         while kept < parts.len() && size(&parts[kept].text) + reserved < self.room() {
             self.push(&parts[kept].text);
             kept += 1;

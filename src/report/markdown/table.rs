@@ -98,7 +98,7 @@ fn subject(block: &Block) -> String {
     line.markdown()
 }
 
-/// Each group of settings has its impact below its last row.
+/// The rows of the "Change" cell. For settings, the last row of each group has the group's impact as its note.
 fn edits<'a>(block: &'a Block) -> Vec<Row<'a>> {
     let mut rows = Vec::new();
     for (settings, impact) in settings::groups(block) {

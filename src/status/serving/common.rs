@@ -13,7 +13,7 @@ use crate::status::verdict::{NOT_IN_DUMP, State, Verdict};
 
 pub(in crate::status) type Verdicts = BTreeMap<Id, Verdict>;
 
-/// A verdict that is shown under the object's owner, with these conditions undecided.
+/// A new verdict, shown under the object's owner, with the `undecided` conditions set to Unknown.
 pub(super) fn begin<S: Planned>(
     dump: &Dump,
     object: &Resource<S>,
@@ -37,7 +37,7 @@ pub(super) fn state_of(verdicts: &Verdicts, key: &Key) -> Option<State> {
     verdicts.get(&key.into()).map(|verdict| verdict.state)
 }
 
-/// Whether `owner` has the child that it needs. If that is absent or somebody else's, `condition` says so.
+/// Whether the child exists and `owner` controls it. If not, `condition` is set to say why.
 pub(super) fn has_child(
     dump: &Dump,
     owner: &Key,

@@ -69,8 +69,8 @@ pub(super) fn latest_ready(
     Some(configuration.metadata.sibling(Kind::Revision, last))
 }
 
-/// A Revision that was refused, or whose name has another spec, is known only from what the controller stored. Only
-/// Knative's message tells this from a Revision that was created and then failed: both have the same reason.
+/// The stored failure to create a Revision, because it was rejected or its name is taken by a different spec. Only the
+/// message tells this from a Revision that was created and then failed: both have the same reason.
 fn refusal(configuration: &Configuration) -> Option<Condition<'_>> {
     stored_failure(configuration, READY)
         .filter(|stored| stored.message.starts_with("Revision creation failed"))

@@ -12,7 +12,8 @@ use crate::status::verdict::{State, Verdict};
 
 pub(super) fn evaluate(dump: &Dump, mapping: &DomainMapping) -> Verdict {
     let mut verdict = begin(dump, mapping, &[INGRESS_READY, CERTIFICATE_PROVISIONED]);
-    // A claim is not namespaced and a target may be of any kind, so for those two the stored conditions are trusted.
+    // A ClusterDomainClaim is cluster-scoped and a target may be of any kind, so the dump may lack both. Trust the
+    // stored conditions for them.
     for name in [DOMAIN_CLAIMED, REFERENCE_RESOLVED] {
         let condition = stored_failure(mapping, name).unwrap_or(Condition::TRUE);
         verdict.mark(name, condition);
@@ -27,7 +28,8 @@ pub(super) fn evaluate(dump: &Dump, mapping: &DomainMapping) -> Verdict {
     }
     verdict.conclude_from_ready();
 
-    // A Service has no address until its first Revision is ready, and its own verdict tells whether that will come.
+    // A Service has no address until its first Revision is ready, so keep waiting. If it fails, its own verdict says
+    // so.
     let awaits_target = has_knative_target(dump, mapping)
         && verdict.conditions.get(REFERENCE_RESOLVED).is_false()
         && !verdict.conditions.get(DOMAIN_CLAIMED).is_false();

@@ -59,7 +59,8 @@ pub(super) fn observe_certificates<S: Planned>(
     verdict: &mut Verdict,
 ) {
     let keys = dump.owned_by(&owner.key(), Kind::Certificate);
-    // With none in the dump, only the owner knows whether it waits for one, such as its namespace's wildcard.
+    // If the dump has no Certificate of this owner, use the stored condition: the owner may still be waiting for one,
+    // such as its namespace's wildcard.
     let stored = owner.status.conditions.get(CERTIFICATE_PROVISIONED);
     if keys.is_empty() && owner.is_observed() && !stored.is_true() && !stored.reason.is_empty() {
         verdict.mark(CERTIFICATE_PROVISIONED, stored);

@@ -86,7 +86,8 @@ fn find_deployment<'a>(
     None
 }
 
-/// Whether the Revision is known to be held up before it gets a Deployment. Only its own status can tell.
+/// Whether resolving the image digests, which comes before the Deployment, has failed or is still running. Only the
+/// Revision's stored status shows this.
 fn awaits_digests(revision: &Revision, verdict: &mut Verdict) -> bool {
     if let Some(stored) = stored_failure(revision, CONTAINER_HEALTHY)
         && stored.reason == CONTAINER_MISSING
@@ -137,7 +138,7 @@ fn note_unseen_pods(dump: &Dump, deployment: &Workload, verdict: &mut Verdict) {
     }
 }
 
-/// Knative leaves the message of an undecided Revision empty. The Pod often knows more.
+/// Knative leaves the message empty while a Revision's `Ready` is Unknown. The Pod's status often gives the reason.
 fn explain_wait(verdict: &mut Verdict, deployment: &Workload, first_pod: Option<&Pod>) {
     if has_failed(&verdict.conditions) || verdict.ready() != DEPLOYING {
         return;
@@ -178,7 +179,7 @@ fn explain_deadline(
     }
     let why_not_ready = first_pod.and_then(pod::why_not_ready).unwrap_or_default();
     verdict.summary = because(what, &why_not_ready);
-    // Knative scales a failed Revision to zero, and the evidence goes with the pods.
+    // Knative scales a failed Revision to zero, so no Pod may be left to inspect. Use the stored condition instead.
     if first_pod.is_none()
         && let Some(earlier) = stored_failure(revision, CONTAINER_HEALTHY)
     {

@@ -1,4 +1,4 @@
-//! A Route has landed when each target has a ready Revision, and its Ingress sends the traffic there.
+//! The verdict on a Route. It is done when each target has a ready Revision, and its Ingress sends the traffic there.
 
 use super::common::{
     Verdicts, begin, foreign, generation_not_observed, mark_absent, mark_not_owned, state_of,
@@ -64,7 +64,7 @@ pub(super) fn evaluate(
     if let Some(duration) = keys::ROLLOUT_DURATION.duration(&route.metadata.annotations) {
         verdict.deadline_seconds = duration.seconds();
     }
-    // A host name that cannot be made depends on settings that the dump does not have.
+    // Trust a stored failure to build the host name, since that depends on settings that the dump does not have.
     if let Some(stored) = stored_failure(route, ALL_TRAFFIC_ASSIGNED)
         && stored.reason == ERROR_CONFIG
     {
@@ -185,7 +185,8 @@ fn is_about_to_be_created(dump: &Dump, route: &Route, key: &Key) -> bool {
         let service = key.with_kind(Kind::KnativeService);
         return dump.services.get(&service).is_some();
     }
-    // A Revision's name starts with that of its Configuration, unless the Configuration has the Route's name.
+    // Find the Revision's Configuration by trying each prefix of its name that ends before a dash, and the Route's
+    // name.
     let dashes = key.name.match_indices('-').take(MAX_DASHES);
     let mut names: Vec<&str> = dashes.map(|(at, _)| &key.name[..at]).collect();
     names.push(route.name());
@@ -266,7 +267,8 @@ fn foreign_placeholder<'a>(dump: &'a Dump, route: &Route) -> Option<&'a Object> 
     for target in route.spec.traffic.iter().filter(|it| !it.tag.is_empty()) {
         names.push(format!("{}-{}", target.tag, key.name));
     }
-    // The names of tags follow a template in the settings. With a placeholder for each, that may not be the default one.
+    // The names above assume the default `tag-template`. If the Route already owns enough placeholders, the cluster may
+    // use another template, so check only the Route's own name.
     if dump.owned_by(&key, Kind::Service).len() >= names.len() {
         names.truncate(1);
     }

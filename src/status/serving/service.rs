@@ -9,7 +9,7 @@ use crate::status::dump::Dump;
 use crate::status::id::Id;
 use crate::status::verdict::{State, Verdict};
 
-/// What lies below a Configuration and a Route, for a dump that has nothing but Services.
+/// The kinds below a Configuration and a Route. If the dump has only Services, the warning asks for these too.
 const BELOW: [Kind; 5] = [
     Kind::Revision,
     Kind::Deployment,
@@ -71,7 +71,7 @@ fn observe_parts(
         Some(part.state)
     };
     let configuration = observe(Kind::Configuration, CONFIGURATIONS_READY, verdict);
-    // Knative makes no Route while the Configuration is somebody else's.
+    // Knative creates no Route while the Configuration has another owner.
     if configuration.is_none() && verdict.conditions.get(CONFIGURATIONS_READY).is_false() {
         return None;
     }

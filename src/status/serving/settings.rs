@@ -12,7 +12,7 @@ const POD_IS_ALWAYS_SCHEDULABLE: &str = "pod-is-always-schedulable";
 
 pub(super) struct KnownSettings {
     pub release: &'static Release,
-    /// A Pod with no node is only waiting for the cluster to grow.
+    /// If set, an unscheduled Pod is not a failure, since the cluster is expected to add nodes.
     pub pod_is_always_schedulable: bool,
 }
 
@@ -30,7 +30,7 @@ impl KnownSettings {
     }
 }
 
-/// The release that the dump names, or else the one that its newest Deployment looks like.
+/// The release from a version field in the dump, or else the one inferred from its newest Deployment.
 fn release_in(dump: &Dump) -> Option<&'static Release> {
     let mut objects: Vec<&Object> = dump.cluster.objects().collect();
     objects.retain(|object| match object.key.kind {
@@ -53,7 +53,7 @@ fn release_in(dump: &Dump) -> Option<&'static Release> {
     newest_first.find_map(|object| release_of_deployment(object))
 }
 
-/// The operator's come first, since it writes them over the ConfigMap's.
+/// The sources of `config-deployment`. A KnativeServing comes first, since the operator overwrites the ConfigMap.
 fn deployment_settings(dump: &Dump) -> Vec<&Value> {
     let mut operators: Vec<_> = dump.cluster.of_kind(Kind::KnativeServing).collect();
     operators.sort_by_key(|operator| &operator.key);

@@ -57,7 +57,7 @@ fn pinned(dump: &Dump, verdicts: &Verdicts) -> FxHashSet<Key> {
     pinned
 }
 
-/// The Revisions of earlier templates. Where the dump lacks the Configuration, those that have a newer sibling.
+/// The Revisions of earlier templates. If the dump lacks their Configuration, all but its newest Revision.
 fn superseded(dump: &Dump) -> FxHashSet<Key> {
     let mut by_configuration: FxHashMap<Key, Vec<&Revision>> = FxHashMap::default();
     for (_, revision) in dump.revisions.iter() {
@@ -87,7 +87,7 @@ fn superseded(dump: &Dump) -> FxHashSet<Key> {
     older
 }
 
-/// Without the Routes, only the label tells that an older Revision is still wanted.
+/// If the dump has no Routes or Services, only the `routingState` label shows that an older Revision is still in use.
 fn may_be_pinned(dump: &Dump, revision: &Revision) -> bool {
     let namespace = &revision.metadata.namespace;
     !dump.has_kind(Kind::Route, namespace)

@@ -16,7 +16,8 @@ pub(super) fn rollouts(ingress: &Ingress) -> Vec<Progress> {
     running(ingress).iter().filter_map(progress).collect()
 }
 
-/// From the start of the longest rollout to its last step. Its duration may come from settings that the dump lacks.
+/// The length of the longest running rollout. It is read from the Ingress, since `rollout-duration` may be in settings
+/// that the dump lacks.
 pub(super) fn rollout_seconds(ingress: &Ingress) -> i64 {
     let longest = running(ingress).iter().filter_map(length).max();
     let nanos = longest.unwrap_or(0);
@@ -31,7 +32,7 @@ pub(super) fn reaches(ingress: &Ingress, revision: &str) -> bool {
         .any(|split| split.service_name == revision)
 }
 
-/// What each Revision gets of a Route's own host, and the tags that reach it.
+/// Each Revision's percentage of the traffic to the Route's main host, and the tags that reach it.
 pub(super) fn by_revision(dump: &Dump, route: &Route) -> BTreeMap<Text, Traffic> {
     let mut by_revision = BTreeMap::new();
     let mut add = |revision: &Text, percent: i64, tag: &str| {
@@ -45,7 +46,8 @@ pub(super) fn by_revision(dump: &Dump, route: &Route) -> BTreeMap<Text, Traffic>
             traffic.tags.push(tag.into());
         }
     };
-    // In a rollout the status gives a tagged target's shares of the tag's own host, so the Ingress is the better source.
+    // Prefer the Ingress: during a rollout, a tagged target's percentages in the Route's status are those of the tag's
+    // host, not of the main host.
     if let Some(path) = main_path(dump, route) {
         for split in &path.splits {
             add(&split.service_name, split.percent, "");

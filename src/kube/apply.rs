@@ -20,7 +20,8 @@ const SERVER_SET: [&str; 8] = [
 #[derive(Clone, Debug, Default)]
 pub struct Method {
     pub server_side: bool,
-    /// Whose entry in `managedFields` is the last apply. By default, the manager that applied the manifest.
+    /// The field manager whose `managedFields` entry records the last apply. By default, the one that applied the
+    /// manifest.
     pub field_manager: Option<String>,
 }
 
@@ -29,7 +30,7 @@ pub struct ServerSide<'a> {
     pub manager: &'a str,
     /// Name prefixes of the field managers whose fields this one takes over.
     pub taken_over: &'static [&'static str],
-    /// Whether the record of a client-side apply is removed. Otherwise it is kept up to date.
+    /// Whether the `last-applied-configuration` annotation is removed. Otherwise it is kept up to date.
     pub drops_last_applied: bool,
 }
 
@@ -85,7 +86,7 @@ pub(crate) fn server_side(manifest: &Object, live: Option<&Object>, how: &Server
             &wanted,
             &owned.others,
         );
-        // When the last owned annotation goes, the whole map goes, with what the webhook wrote in it.
+        // Removing the last annotation that this manager owns removes the whole map, including the webhook's entries.
         let has_annotations = |fields: &Value| fields["metadata"]["annotations"].exists();
         if !has_annotations(manifest)
             && owned.ours.as_ref().is_some_and(has_annotations)
@@ -108,7 +109,7 @@ pub(crate) fn server_side(manifest: &Object, live: Option<&Object>, how: &Server
     }
 }
 
-/// `kubectl replace`, after which nothing of the live object is left but what the API server keeps for itself.
+/// `kubectl replace`, which keeps only the live object's status and the metadata that the API server sets.
 pub(crate) fn replace(manifest: &Object, live: &Object) -> Applied {
     let mut object = sent(manifest, &["annotations", "labels"]);
     for field in SERVER_SET {
@@ -146,7 +147,7 @@ fn sent(manifest: &Object, null_is_empty: &[&str]) -> Object {
             }
         }
     }
-    // kubectl records an empty map here, so that dropping every annotation does not delete those of others.
+    // kubectl records an empty map here, so removing all of a manifest's annotations keeps those that others added.
     sent.entry("metadata")
         .set_if_absent("annotations", Value::EMPTY_MAP);
     sent

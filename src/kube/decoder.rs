@@ -275,7 +275,7 @@ fn mismatch_help(value: &Value, shape: &Shape) -> String {
     }
 }
 
-/// Whole numbers are percentages or seconds, and people write the unit.
+/// Integer fields are often percentages or seconds, and people add the unit by mistake.
 fn without_unit(text: &str) -> &str {
     text.trim_end_matches(['%', 's'])
 }

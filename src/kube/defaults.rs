@@ -27,7 +27,7 @@ fn fill(value: &mut Value, key: &'static str, default: impl Literal) {
     }
 }
 
-/// Like `fill` for each, with one copy of the map.
+/// Like calling `fill` for each default, but copies the map only once.
 fn fill_all(value: &mut Value, defaults: &mut [(&'static str, Value)]) {
     for (key, default) in &mut *defaults {
         if !value[*key].is_empty() {

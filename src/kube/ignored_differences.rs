@@ -162,7 +162,7 @@ fn after_select(text: &str) -> Option<&str> {
     None
 }
 
-/// Whether a pattern leads to a field, or to one around it.
+/// Whether a pattern matches a field or one of its ancestors.
 fn covers(pattern: &[Pattern], path: &FieldPath) -> bool {
     pattern.len() <= path.0.len()
         && pattern

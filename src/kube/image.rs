@@ -79,7 +79,7 @@ impl<'a> Reference<'a> {
 pub(crate) fn is_digest(text: &str) -> bool {
     text.strip_prefix("sha256:").is_some_and(|hex| {
         let is_hex = |b: u8| matches!(b, b'0'..=b'9' | b'a'..=b'f');
-        // Without an early exit, the loop takes many bytes at a time.
+        // Without an early exit, the compiler can vectorize the loop.
         hex.len() == 64 && hex.bytes().fold(true, |all, b| all & is_hex(b))
     })
 }

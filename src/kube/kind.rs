@@ -76,7 +76,7 @@ impl Kind {
         self <= Self::DomainMapping
     }
 
-    /// A kind that only Knative's controllers create.
+    /// A kind that Knative's controllers create as a child, other than the five that users write.
     pub(crate) fn is_child(self) -> bool {
         (Self::Deployment..=Self::Certificate).contains(&self)
     }

@@ -73,7 +73,7 @@ impl LabelSelector {
     }
 }
 
-/// `all`, for answers that may be unknown.
+/// Like `Iterator::all`, where None means unknown. One false answer makes the result false.
 pub(crate) fn all_hold(answers: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
     let mut result = Some(true);
     for answer in answers {

@@ -9,7 +9,7 @@ use crate::value::Value;
 
 #[derive(Clone, Debug)]
 pub struct ManagedBy {
-    /// For a manifest of the base, this is the object as the head has it, since that one does the pruning.
+    /// For a manifest of the base commit, this is still the head's GitOps object, since that one does the pruning.
     pub deployer: Arc<dyn Deployer>,
     /// If the change removes or redirects the deployer, `deployer` is the object as it is in the base.
     pub deployer_change: DeployerChange,
@@ -34,7 +34,7 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
     /// None if it applies as kubectl does.
     fn strategy(&self, manifest: &Object, live: Option<&Object>) -> Option<Strategy<'static>>;
 
-    /// Whether it deletes an object and creates it again when the cluster calls one of its fields immutable.
+    /// Whether it deletes and recreates an object when an update is rejected because of an immutable field.
     fn is_forced(&self, _manifest: &Object, _live: &Object) -> bool {
         false
     }
@@ -63,7 +63,8 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
     /// "since".
     fn reason_to_keep(&self, object: &Value, deployer_change: DeployerChange) -> Option<String>;
 
-    /// What else must happen before it deletes anything, and the remedy. `is_emptied` if it has no manifest left.
+    /// What else must happen before it deletes anything, and the help. `is_emptied` is true if it has no manifests
+    /// left.
     fn pending_deletion(
         &self,
         _fate: DeployerChange,
@@ -95,7 +96,7 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
         &[]
     }
 
-    /// Whether it also leaves those as they are when it applies.
+    /// Whether an apply also keeps the live values of those fields, as with Argo CD's `RespectIgnoreDifferences`.
     fn respects_ignored_differences(&self) -> bool {
         false
     }

@@ -63,7 +63,7 @@ pub(crate) fn only_applier(live: &Object) -> Option<&str> {
     }
 }
 
-/// The manager that applies an object's manifest server-side. None if it is applied client-side, or nothing says.
+/// The manager that applies an object's manifest server-side. None if it is applied client-side, or that is unknown.
 ///
 /// Others may apply a few fields of their own, as a canary's controller does with the traffic.
 pub(crate) fn main_applier(live: &Object) -> Option<&str> {
@@ -131,7 +131,7 @@ fn add_fields(set: &mut Value, fields: &Value, live: &Value) {
     }
 }
 
-/// The fields of a value, in the form of an entry.
+/// The fields of a value, in the `fieldsV1` format.
 fn field_set(value: &Value) -> Map {
     let mut fields = Vec::new();
     for (key, inner) in value.map().iter() {

@@ -10,7 +10,7 @@ use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 use crate::yaml::Origin;
 
-/// How many characters of a value a remedy repeats.
+/// The help quotes at most this many characters of a value.
 const LONGEST_QUOTED: usize = 60;
 
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl Manifest {
         self.body["metadata"]["name"].str()
     }
 
-    /// If not, it goes to whichever namespace `kubectl apply` is given.
+    /// Whether the manifest or its GitOps object sets the namespace. If not, that depends on `kubectl apply`.
     pub(crate) fn has_certain_namespace(&self) -> bool {
         !self.body["metadata"]["namespace"].is_empty() || self.managed_by.is_some()
     }

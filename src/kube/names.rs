@@ -160,7 +160,7 @@ fn is_dns_word(word: &[u8]) -> bool {
 
 /// DNS words joined by dots.
 fn is_dotted_dns_name(name: &[u8]) -> bool {
-    // Nearly all label keys of Knative's objects have one of these before the slash.
+    // A fast path: nearly all label keys of Knative's objects have one of these prefixes.
     const USUAL: [&[u8]; 4] = [
         b"serving.knative.dev",
         b"autoscaling.knative.dev",

@@ -83,7 +83,7 @@ pub struct Object {
 }
 
 impl Object {
-    /// Gives `body` the type and the name that `key` says.
+    /// Sets the kind, name and namespace of `body` from `key`, and the `apiVersion` if it is missing.
     pub fn new(key: Key, mut body: Value) -> Self {
         body.set_if_absent("apiVersion", Text::from_static_str(key.kind.api_version()));
         body.set("kind", Text::from_static_str(key.kind.name()));
@@ -178,7 +178,7 @@ impl Object {
         ))
     }
 
-    /// Whether its namespace is its controller, as for a Certificate that all of the namespace shares.
+    /// Whether its controller is a Namespace, as for a wildcard Certificate that the whole namespace shares.
     pub(crate) fn belongs_to_namespace(&self) -> bool {
         let owner = self.controller_key();
         owner.is_some_and(|owner| owner.kind == Kind::Namespace)

@@ -327,7 +327,7 @@ impl PartialEq for Quantity {
 
 impl Eq for Quantity {}
 
-/// Whether the field `key`, in a map that stands under `parent`, holds a quantity.
+/// Whether the field `key` holds a quantity. `parent` is the key of the enclosing map.
 pub(crate) fn is_quantity_field(parent: &str, key: &str) -> bool {
     matches!(parent, "limits" | "requests")
         || matches!(key, "sizeLimit" | "divisor" | "averageValue")
@@ -335,8 +335,8 @@ pub(crate) fn is_quantity_field(parent: &str, key: &str) -> bool {
 
 /// Mirrors `equality.Semantic.DeepEqual`: quantities are equal if their values are.
 pub(crate) fn semantically_equal(a: &Value, b: &Value) -> bool {
-    // This must not hand one of its parameters on as another, as in `equal(a, b, key, inner_key)`: with link-time
-    // optimisation, the LLVM 22 of Rust 1.95 can then take the first for a constant.
+    // Do not pass one parameter in another's position, as in `equal(a, b, key, inner_key)`: with link-time
+    // optimisation, LLVM 22 (Rust 1.95) can then wrongly treat the first as a constant.
     fn equal(a: &Value, b: &Value, parent: &str) -> bool {
         let are_same_amount = |a, b| Quantity::of(a).is_some_and(|a| Some(a) == Quantity::of(b));
         a == b

@@ -9,7 +9,7 @@ use super::unknown_fields::completion;
 use crate::diagnostic::nearest;
 use crate::value::{Map, Text, Value};
 
-/// How many levels further in a field is looked for.
+/// How many levels deeper to look for a misplaced field.
 const MAX_DEPTH: usize = 2;
 
 pub(crate) fn corrected(value: &Value, shape: &Shape) -> Value {
@@ -94,7 +94,7 @@ fn has_field(member: &Member, key: &str, depth: usize) -> bool {
     }
 }
 
-/// In a list, a field that is indented too little has fallen out of the last item.
+/// If `new_parent` is a list, the field goes into its last item, where it would be if it were indented further.
 fn put_inside(parent: &mut Value, new_parent: &str, key: &str, value: &Value) {
     let mut inner = parent.remove(new_parent);
     match inner.items_mut().last_mut() {

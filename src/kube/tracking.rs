@@ -41,7 +41,7 @@ pub(crate) fn copy_tracking(
     is_dump: bool,
 ) {
     let mut labels = with_tracking_of(live.labels(), manifest.labels());
-    // Helm overwrites this label. If another tool applies the manifest, a value that it gives is the user's.
+    // Helm overwrites this label. If another tool applies the manifest, the manifest's own value is kept.
     let is_released = live.annotations().contains(HELM_RELEASE)
         || managed_by.is_some_and(|managed_by| managed_by.deployer.is_helm_release());
     let own_manager = &manifest.labels()[MANAGED_BY];

@@ -131,7 +131,7 @@ fn likely_parents(keys: &[&str], members: &'static [Member]) -> Vec<&'static Mem
         .collect()
 }
 
-/// The field, one or two levels further in, that has a member of this name.
+/// The field, one or two levels deeper, that has a member of this name.
 fn place_below(key: &str, members: &[Member]) -> Option<String> {
     for member in members {
         if has_field(member, key) {

@@ -1,4 +1,4 @@
-//! `rewritten-name`: a selector that assumes that a Service's pods have its name as their `app` label.
+//! `rewritten-name`: a selector that expects the `app` label of a Service's pods to be the Service's name.
 //!
 //! `makeLabels` sets that label to the Revision's name, unless the template has it.
 

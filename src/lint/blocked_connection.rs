@@ -61,7 +61,7 @@ struct Connection<'a> {
 
 struct Checker<'a> {
     policies: Policies<'a>,
-    /// The namespaces in which another product has policies too.
+    /// The namespaces that are not checked, because Cilium, Calico or a similar product has policies there too.
     undecided: FxHashSet<&'a str>,
     findings: Findings<'a>,
 }

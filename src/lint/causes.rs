@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Manifest, Object};
 use crate::value::{FieldPath, Step, Text, Value};
 
-/// Adds kustomize's part to a diagnostic that came from applying `manifest` over `live`.
+/// If kustomize caused a diagnostic, says so in it. The diagnostic came from applying `manifest` over `live`.
 pub(crate) fn name_the_cause(
     manifest: &Manifest,
     live: Option<&Object>,
@@ -154,7 +154,7 @@ fn blame_replacement(built: &Kustomized, list: &str, diagnostic: &mut Diagnostic
     }
 }
 
-/// `replacements` keeps the type of the value that it replaces. In a field that it creates, it writes the text bare.
+/// `replacements` keeps the type of a value that it replaces, but writes a field that it creates without quotes.
 fn blame_created_field(built: &Kustomized, path: &FieldPath, diagnostic: &mut Diagnostic) {
     let is_bare = matches!(
         path.follow(&built.provenance.built),

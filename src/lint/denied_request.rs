@@ -213,7 +213,7 @@ fn root_namespace(planned: &Planned) -> String {
     written.unwrap_or("istio-system".into())
 }
 
-/// Knative's Deployments, or a KnativeServing on their behalf, may ask for sidecars whatever the namespace says.
+/// None if the activator's Deployment or a KnativeServing has Istio settings, which may override the namespace's.
 fn knative_has_sidecars(planned: &Planned, activator: &Pods) -> Option<bool> {
     let asks = |it: &Manifest| {
         let kind = it.kind();

@@ -301,8 +301,8 @@ impl<'doc> Rule<'_, 'doc> {
         }
     }
 
-    /// The KPA's `scale` raises the minimum until the Revision is ready, and in `applyBounds` the minimum wins.
-    /// An HPA is told only the bounds.
+    /// The KPA's `scale` raises the minimum until the Revision is ready, and `applyBounds` lets the minimum exceed the
+    /// maximum. An HPA gets only the minimum and the maximum, not the initial scale.
     fn start_above_maximum(&self, initial: i64, most: i64) -> String {
         if self.template.autoscaler_class() == HPA {
             format!(

@@ -29,7 +29,7 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
 /// Why a name cannot be right, and what to do.
 type Problem = (String, String);
 
-/// `pin` names a Revision that is not in the plan.
+/// `pin` is a `revisionName` in `traffic`, and names a Revision that is not in the plan.
 pub(super) fn check(parent: &Key, pin: Field, related: &RelatedObjects) -> Option<Diagnostic> {
     let name = pin.str();
     let (reason, help) = of_another_service(parent, name, related)
@@ -153,13 +153,14 @@ fn may_belong_to(name: &str, owner: &str) -> bool {
     has_prefix || names::generation_of(name, owner).is_some()
 }
 
-/// The Configuration and the number in a name that has the form of a generated one.
+/// Splits a generated Revision name, such as `hello-00002`, into the Configuration's name and the generation.
 fn generated(name: &str) -> Option<(&str, i64)> {
     let (owner, _) = name.rsplit_once('-')?;
     Some((owner, names::generation_of(name, owner)?))
 }
 
-/// Empty if Knative generates the names. None if the input has no such Configuration.
+/// The Revision name in a Configuration's template. Empty if Knative generates the names, and None if the input has no
+/// such Configuration.
 fn template_name(configuration: &Key, related: &RelatedObjects) -> Option<Text> {
     let presence = related
         .inventory(Kind::Configuration)
@@ -168,7 +169,7 @@ fn template_name(configuration: &Key, related: &RelatedObjects) -> Option<Text> 
     Some(presence.manifest().body["spec"]["template"]["metadata"]["name"].text())
 }
 
-/// The remedy that names a Configuration's Revision of this number, unless the Configuration is too new to have it.
+/// Suggests the Revision of this generation, or the first Revision if the change only now adds the Configuration.
 fn suggest(configuration: &Key, generation: i64, related: &RelatedObjects) -> String {
     let planned = related.planned;
     let meant = names::revision(&configuration.name, generation);

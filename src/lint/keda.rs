@@ -1,4 +1,4 @@
-//! The annotations of knative-extensions/autoscaler-keda, which serves the HPA class under Knative's own prefix.
+//! The annotations of knative-extensions/autoscaler-keda. It implements the HPA class, and uses Knative's own prefix.
 
 use super::known_keys::split_key;
 use crate::api::keys::autoscaling;

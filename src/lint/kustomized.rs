@@ -26,7 +26,7 @@ impl<'a> Kustomized<'a> {
         let mut provenance = manifest.origin.provenance()?;
         loop {
             let (original, origin) = provenance.original.as_ref()?;
-            // Flux's variables and Helm's post-renderers work on what has been built already.
+            // Flux's substitution and Helm's post-renderers run on the output of an earlier build, so go back to that.
             match origin.provenance() {
                 Some(earlier) => provenance = earlier,
                 None => {
@@ -52,7 +52,7 @@ impl<'a> Kustomized<'a> {
         is_renamed.then_some(Affixes { prefix, suffix })
     }
 
-    /// Where one of the kustomizations has this field, with a value that `fits`.
+    /// The position of the field `key` in the first kustomization that sets it to a value for which `fits` is true.
     pub(crate) fn setting(&self, key: &str, fits: impl Fn(&Value) -> bool) -> Option<Place> {
         for (document, origin) in &self.provenance.overrides {
             for root in KUSTOMIZATION_PATHS {
@@ -72,7 +72,7 @@ impl Affixes<'_> {
         format!("{}{name}{}", self.prefix, self.suffix)
     }
 
-    /// The fields of a kustomization that set them.
+    /// Names the kustomization fields that set the prefix and the suffix, for a message.
     pub(crate) fn cause(&self) -> &'static str {
         match (self.prefix, self.suffix) {
             (_, "") => "kustomize's `namePrefix`",

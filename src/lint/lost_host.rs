@@ -61,7 +61,7 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     remedy: "Change the callers too. To move them one at a time, keep the old host until the last has moved.",
 };
 
-/// The kinds with which another controller serves a host.
+/// The kinds through which a controller other than Knative's can serve a host.
 const ROUTES: [&str; 6] = [
     "Ingress",
     "HTTPRoute",
@@ -78,7 +78,7 @@ pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
     if lost.is_empty() {
         return warnings;
     }
-    // A bare name is a host only in a URL, and means the caller's own namespace.
+    // A name without dots counts as a host only in a URL, and is resolved in the caller's namespace.
     let lost_in = |text: Field, namespace: &str| {
         let full = hosts_in(text.str())
             .into_iter()
@@ -247,7 +247,8 @@ pub(super) fn hosts_used_by(pod: &Value) -> impl Iterator<Item = &str> {
     texts.map(|(host, _)| host)
 }
 
-/// Each word that may be a whole host, and whether it is the host of a URL. Comments, paths and mail addresses have none.
+/// Each word that may be a complete host name, and whether it is the host of a URL. Skips comments, paths and email
+/// addresses.
 fn hosts_in(text: &str) -> Vec<(&str, bool)> {
     let is_in_host = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '_');
     let mut hosts = Vec::new();

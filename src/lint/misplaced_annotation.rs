@@ -70,7 +70,7 @@ fn check_known_key(
     diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
 }
 
-/// A label that would give the Route another domain, if it were among the Route's labels.
+/// Warns of a misplaced label that would select another domain if it were in the top-level `metadata.labels`.
 pub(super) fn check_domain_labels(parent: &Written, diagnostics: &mut Diagnostics) {
     let settings = parent.settings;
     let has_route = matches!(parent.key.kind, Kind::KnativeService | Kind::Route);

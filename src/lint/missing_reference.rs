@@ -44,7 +44,7 @@ const FILLED_IN_BY: [&str; 4] = [
     "service-account.name",
 ];
 
-/// How many of an object's keys a remedy lists.
+/// The help lists an object's keys only if there are at most this many.
 const MOST_KEYS: usize = 8;
 
 /// For a reference whose target is not in the input.
@@ -105,7 +105,7 @@ fn deleted(reference: &Reference, related: &RelatedObjects) -> Diagnostic {
     warning(reference.field, message, help)
 }
 
-/// Nothing checks the name in most references, so `NAMESPACE/NAME` is accepted, and finds nothing.
+/// The name in most references is not validated, so `NAMESPACE/NAME` is accepted but matches no object.
 fn impossible_name(reference: &Reference) -> Option<Diagnostic> {
     let Key { kind, name, .. } = &reference.target;
     let is_placeholder = placeholder_help(name).is_some() || name.contains('%');
@@ -129,7 +129,8 @@ fn impossible_name(reference: &Reference) -> Option<Diagnostic> {
 fn names_the_producer(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
     let (producer, name) = related.inventory(target.kind).producer_named(target)?;
-    // Both an ExternalSecret and an unrelated Secret that is kept out of git are often named after the application.
+    // The match may be a coincidence: an ExternalSecret and an unrelated Secret that is not in git are often both named
+    // after the application.
     let made = target.sibling(target.kind, name.clone());
     let uses = references_of(reference.manifest, related);
     let is_certificate = producer.body["kind"].str() == "Certificate";
@@ -195,10 +196,11 @@ fn is_intentionally_different(reference: &Reference, near: &Key, related: &Relat
         .any(|key| present.contains(&key.str()))
 }
 
-/// The input has a Secret where a ConfigMap is named, or a Kubernetes Service where a Knative Service is.
+/// The reference asks for a ConfigMap but the input has a Secret, or for a Knative Service but it has a Kubernetes one.
 fn of_another_kind(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
-    // An application often has both a ConfigMap and a Secret of its name, and only the ConfigMap is in git.
+    // A missing Secret is not matched to a ConfigMap: an application often has both under one name, with only the
+    // ConfigMap in git.
     let (other, help) = match target.kind {
         Kind::ConfigMap => (Kind::Secret, "refer to it as a Secret"),
         Kind::KnativeService => (Kind::Service, "write `apiVersion: v1`"),
@@ -388,7 +390,7 @@ fn keys_of(object: &Value) -> Vec<&str> {
     keys
 }
 
-/// Whether what the cluster gets is not what is written: SOPS decrypts it, or a controller adds to it.
+/// Whether the data in the cluster differs from the manifest's, because SOPS decrypts it or a controller adds keys.
 fn is_filled_in(object: &Value) -> bool {
     let mut annotations = object["metadata"]["annotations"].map().keys();
     object["sops"].exists()

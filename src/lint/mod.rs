@@ -90,7 +90,7 @@ impl Linter<'_> {
             return;
         };
         suspicious_quantity::check(&template, diagnostics);
-        // An exported Revision has its digests, and its Configuration.
+        // A Revision exported from a cluster already has its digests and a Configuration, so skip the other lints.
         if parent.key.kind == Kind::Revision && parent.labels().contains(keys::CONFIGURATION) {
             return;
         }

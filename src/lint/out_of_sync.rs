@@ -96,7 +96,7 @@ fn find_mismatches(
                 path.0.pop();
             }
         }
-        // A merge patch leaves a null out, but a list goes into it whole, nulls and all.
+        // A merge patch drops a null, except inside a list, which it copies unchanged.
         Value::Null if is_in_a_list(path) => paths.push(path.clone()),
         Value::Null => {}
         _ if written != stored => paths.push(path.clone()),

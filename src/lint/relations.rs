@@ -79,7 +79,7 @@ fn accounts_in_use<'a>(related: &RelatedObjects<'a>) -> Vec<&'a Manifest> {
     accounts
 }
 
-/// The controllers say what happens to a DomainMapping, and not always why.
+/// Adds the cause to a controller's diagnostic about a DomainMapping, which may give only the symptom.
 fn explain_mapping(planned: &Planned, diagnostic: &mut Diagnostic) {
     let key = match &diagnostic.subject {
         Some(subject) if subject.kind == Kind::DomainMapping.name() => Key::new(
@@ -153,7 +153,7 @@ fn check_pin(
         let renamed = renamed_reference::check_pin(parent, pin, related);
         return Vec::from_iter(renamed.or_else(|| impossible_revision::check(key, pin, related)));
     };
-    // An older Revision goes on using what its template named, which no manifest may show any more.
+    // An older Revision still uses the objects that its template referred to, even if no manifest does any more.
     let mut warnings = Vec::new();
     for reference in references_of_pinned(parent, revision, related) {
         warnings.extend(missing_reference::check_pinned(&reference, related));
@@ -191,7 +191,7 @@ fn check_reference(reference: &Reference, related: &RelatedObjects) -> Vec<Diagn
     warnings
 }
 
-/// A field gets one diagnostic about its target. An error wins over a warning, and a warning over an assumption.
+/// Keeps one diagnostic for each reference. An error wins over a warning, and a warning over `assumed-reference`.
 fn merge(warnings: Vec<Diagnostic>, diagnostics: &mut Vec<Diagnostic>) {
     if warnings.is_empty() {
         return;

@@ -75,7 +75,7 @@ fn renamed(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic
     ))
 }
 
-/// The target's name, if it got the same affixes as the object that refers to it.
+/// The target's new name, if it got the same prefix and suffix as the object that refers to it.
 fn renamed_with_referrer(
     reference: &Reference,
     related: &RelatedObjects,
@@ -108,7 +108,7 @@ fn renamed_separately(target: &Key, related: &RelatedObjects) -> Option<(Text, &
     None
 }
 
-/// A reference that names the namespace which its target had before the build.
+/// A reference that still names the target's old namespace, after kustomize has moved the target.
 fn moved(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let Reference {
         manifest, target, ..

@@ -59,7 +59,7 @@ const LISTS: [&str; 4] = [
 /// The same in a container, each with the field that names an item.
 const INNER_LISTS: [(&str, &str); 2] = [("env", "name"), ("volumeMounts", "mountPath")];
 
-/// How many of the things that are dropped a message names.
+/// A message names at most this many dropped items.
 const MOST_NAMED: usize = 6;
 
 pub(super) fn check(parent: &Manifest) -> Vec<Diagnostic> {

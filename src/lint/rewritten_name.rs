@@ -141,7 +141,7 @@ fn check_liveness_port(
     diagnostics.warning(Code::RewrittenName, port, message, help);
 }
 
-/// The kubelet looks for a named port in the probed container alone, and a sidecar may declare none.
+/// The kubelet looks up a named port only in the probed container, and Knative allows no ports on a sidecar.
 fn check_sidecar_probes(sidecar: Field, diagnostics: &mut Diagnostics) {
     for (probe, severity, effect) in [
         ("startupProbe", Severity::Error, "never passes"),

@@ -33,8 +33,8 @@ const WHOLE: &str = "timeoutSeconds";
 const RESPONSE_START: &str = "responseStartTimeoutSeconds";
 const IDLE: &str = "idleTimeoutSeconds";
 
-/// The gateways' own timers, which are off unless set. Each has its ConfigMap, its key, and the field of a
-/// Revision that ends the same requests.
+/// The gateways' own timeouts, which are off by default. Each row has the ConfigMap, the key, and the equivalent field
+/// of a Revision.
 const OF_GATEWAYS: [(&str, &str, &str); 3] = [
     ("config-kourier", "stream-idle-timeout", IDLE),
     ("config-contour", "timeout-policy-idle", IDLE),
@@ -52,7 +52,7 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// A default that is shorter than the `timeoutSeconds` that is written.
+/// Warns if a default timeout is shorter than the manifest's `timeoutSeconds`.
 fn check_defaults(template: &Template, diagnostics: &mut Diagnostics) {
     let whole = template.spec[WHOLE].int();
     let defaults = &template.parent.settings.defaults;
@@ -113,7 +113,7 @@ fn check_not_above(
     let mut help = format!("set `{shorter}` to {wanted} or more");
     let mut place = "";
     if template.spec[shorter].is_empty() {
-        // A default for the idle timer has a warning of its own.
+        // `check_defaults` already warns of the default idle timeout.
         if shorter == IDLE && template.spec[WHOLE].exists() {
             return;
         }

@@ -30,14 +30,14 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
 const PERIOD_SECONDS: i64 = 10;
 const FAILURE_THRESHOLD: i64 = 3;
 
-/// The activator runs all of these while it holds a request.
+/// All of these timeouts count down while the activator holds a request.
 const TIMEOUTS: [&str; 3] = [
     "timeoutSeconds",
     "responseStartTimeoutSeconds",
     "idleTimeoutSeconds",
 ];
 
-/// How long a probe holds a pod back.
+/// How long a probe can keep a pod from being ready.
 struct Wait<'a> {
     seconds: i64,
     field: Field<'a>,
@@ -106,7 +106,7 @@ fn longest_delay<'a>(template: &Template<'a>) -> Option<Wait<'a>> {
     let mut longest = None;
     let mut most_seconds = 0;
     for container in template.spec.at("containers").each() {
-        // The queue-proxy runs a sidecar's readiness probe without its timing, unless it is a command.
+        // The queue-proxy ignores the timing fields of a sidecar's readiness probe. The kubelet runs an `exec` probe.
         let is_readiness_timed = WrittenSpec(&template.spec).serves(&container)
             || container["readinessProbe"]["exec"].exists();
         for (key, name, is_timed) in [
@@ -179,7 +179,8 @@ fn check_cold_start(template: &Template, delay: &Wait, diagnostics: &mut Diagnos
     }
 }
 
-/// Otherwise the activator probes a new pod itself, and no delay holds a request back.
+/// Whether a request has to wait for the kubelet's probes. If not, the activator probes a new pod itself, and ignores
+/// the initial delay.
 fn waits_for_kubelet(template: &Template) -> bool {
     let spec = WrittenSpec(&template.spec);
     spec.containers().iter().any(|container| {

@@ -43,7 +43,7 @@ spec:
 };
 
 const LONGEST_COMMON_NAME: usize = 63;
-/// Goes before the domain, in place of a Route's host that is too long.
+/// If a Route's host is too long, the common name is this prefix followed by the domain.
 const FALLBACK_PREFIX: &str = "k.";
 
 /// The first of a Route's Certificates that cannot be issued. Mirrors `MakeCertManagerCertificate`.

@@ -53,7 +53,8 @@ pub(super) fn check(reference: &Reference, related: &RelatedObjects) -> Option<D
     )
 }
 
-/// kustomize rewrites no reference from an object with a namespace to one without, even in the fields that it knows.
+/// If the referring object has a namespace and the generated one has none, kustomize does not update the reference,
+/// even in a field that it knows.
 fn check_without_namespace(reference: &Reference, inventory: &Inventory) -> Option<Diagnostic> {
     let target = &reference.target;
     let hashed = inventory.hashed_without_namespace(target)?;

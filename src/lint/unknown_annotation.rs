@@ -142,7 +142,7 @@ fn check_spelling(parent: &Written, entry: &Entry, diagnostics: &mut Diagnostics
     diagnostics.warning(Code::UnknownAnnotation, entry.field, message, help);
 }
 
-/// The name may have dashes or capitals between its words.
+/// What to write instead of an annotation in `NOT_ANNOTATIONS`. Ignores dashes and case in `name`.
 fn alternative_to(name: &str) -> Option<&'static str> {
     let letters = name.replace('-', "");
     let is_same = |other: &&str| other.replace('-', "").eq_ignore_ascii_case(&letters);

@@ -44,7 +44,7 @@ spec:
         CA or a self-signed issuer.",
 };
 
-/// What is wrong, as the rest of a sentence that starts with the reference, and the remedy.
+/// The problem and the help. The problem completes "… names the issuer, which …".
 type Problem = (String, String);
 
 pub(crate) fn is_issuer(manifest: &Manifest) -> bool {
@@ -137,7 +137,7 @@ fn absent(
     planned: &Planned,
 ) -> Option<Problem> {
     let name = reference.name.as_str();
-    // A chart that is not rendered may make it from its values.
+    // A chart that is not rendered may create the issuer from its values.
     let may_make_it = |it: &Manifest| {
         matches!(
             it.body["kind"].str(),
@@ -172,7 +172,7 @@ fn absent(
             ),
         });
     }
-    // An issuer that another key names, or a private CA of another name, has another purpose.
+    // Do not suggest an issuer that another key already uses, or a private CA with an unrelated name.
     let is_named = |other: &str| {
         planned
             .settings

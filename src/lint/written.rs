@@ -42,7 +42,7 @@ impl<'a> Written<'a> {
         })
     }
 
-    /// The start of a message that assumes a default, if the cluster's settings are unknown.
+    /// The prefix for a message that depends on a default. Empty if the cluster's settings are known.
     pub(crate) fn with_default_settings(self) -> &'static str {
         if self.settings.features.assume_open {
             "with default settings, "

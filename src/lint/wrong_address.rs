@@ -132,7 +132,7 @@ fn without_pods<'a>(
     })
 }
 
-/// The ingress routes by host, and the shortest host that `ExpandedHosts` gives it is `NAME.NAMESPACE`.
+/// The ingress routes by host, and the shortest host that `ExpandedHosts` generates is `NAME.NAMESPACE`.
 fn bare_host<'a>(uri: Field<'a>, route: &Key, related: &RelatedObjects) -> Option<Mistake<'a>> {
     let domain = &related.planned.settings.domains.local;
     let host = format!("{}.{}.{domain}", route.name, route.namespace);

@@ -14,11 +14,11 @@ pub struct ConfigMap {
     pub(super) written: Value,
     /// The same, with numbers, booleans and nulls as the strings that they were meant to be.
     pub data: Map,
-    /// The place of the data.
+    /// Where the data is written.
     pub origin: Origin,
-    /// The keys that are written elsewhere, and their place.
+    /// The keys that come from the ConfigMap that this section is merged over, and where they are written.
     inherited: Option<(Map, Origin)>,
-    /// False if it was read back from a cluster, and so has what the operator has written into it.
+    /// False if it was exported from a cluster, and so includes the keys that the operator has written.
     pub(super) is_authored: bool,
     pub(super) example_checksum: Option<Text>,
     /// kubectl's record of the last apply. Empty if there is none.
@@ -45,7 +45,7 @@ impl ConfigMap {
         }
     }
 
-    /// The place of the data that `key` is written in.
+    /// The origin of the data that sets `key`.
     pub(crate) fn origin_of(&self, key: &str) -> &Origin {
         match &self.inherited {
             Some((keys, origin)) if keys.contains(key) => origin,
@@ -53,7 +53,7 @@ impl ConfigMap {
         }
     }
 
-    /// This data, with the keys of `below` that it lacks. Data of the wrong type stays as it is, to be reported.
+    /// This data merged over that of `below`. Data of the wrong type is returned unchanged, so that it is reported.
     pub(super) fn over(&self, below: &Self) -> Self {
         if self.written.exists() && !self.written.is_map() {
             return self.clone();

@@ -36,8 +36,8 @@ pub(crate) fn is_settings(manifest: &Manifest) -> bool {
     }
 }
 
-/// Like [`is_settings`], and also true of what counts only beside a KnativeServing: a ConfigMap in the namespace that
-/// it installs into, and the operator's own Deployment or Subscription.
+/// Like [`is_settings`], but also true for objects that matter only if there is a KnativeServing: a ConfigMap in the
+/// namespace that it installs into, and the operator's own Deployment or Subscription.
 pub(crate) fn may_be_settings(manifest: &Manifest) -> bool {
     let counts_beside_operator = match manifest.kind() {
         Some(Kind::ConfigMap) => {
@@ -63,7 +63,7 @@ pub(crate) fn settings_among<'a>(manifests: impl Iterator<Item = &'a Manifest>) 
     found.into_iter().cloned().collect()
 }
 
-/// A version that an object names as Knative's.
+/// A version of Knative that was found in an object.
 #[derive(Clone)]
 pub struct FoundVersion {
     pub text: Text,
@@ -88,7 +88,7 @@ impl FoundVersion {
         })
     }
 
-    /// The newest series that an operator can install is its own.
+    /// The operator's own minor release, which is also the newest Knative that it can install.
     fn of_operator(deployment: &Manifest) -> Option<Self> {
         if !is_operators_deployment(&deployment.body) {
             return None;
@@ -114,7 +114,7 @@ impl FoundVersion {
     }
 }
 
-/// How many minor releases apart two versions are. Zero if either is no version.
+/// How many minor releases apart two versions are. Zero if either does not parse.
 fn series_between(one: &str, other: &str) -> i64 {
     match (Release::find(one), Release::find(other)) {
         (Ok(one), Ok(other)) => one.series_after(other).abs(),
@@ -122,12 +122,12 @@ fn series_between(one: &str, other: &str) -> i64 {
     }
 }
 
-/// What a list of objects is.
+/// Where a list of objects comes from.
 #[derive(Clone, Copy, PartialEq)]
 enum Input {
     /// To be applied.
     Manifests,
-    /// Given as Knative's settings, whatever namespace they name.
+    /// Passed with `--config`, so they count as Knative's settings even in another namespace.
     Config,
     Dump,
 }
@@ -145,7 +145,7 @@ pub struct ConfigMaps {
     others: BTreeMap<Text, OtherFields>,
     /// None unless something shows where Knative is installed.
     namespace: Option<Text>,
-    /// The best evidence of the release.
+    /// Knative's version, from the most reliable source.
     pub version: Option<FoundVersion>,
     /// The minor release of the operator itself.
     operators_version: Option<FoundVersion>,
@@ -324,7 +324,7 @@ impl ConfigMaps {
         let leaves_version_to_operator = self.operator.as_ref().is_some_and(Operator::is_stock)
             && self.evidence() != Some(Evidence::Operator);
         let mut merged = self.or(existing);
-        // Without a version in the spec, the operator goes to its own, whatever is installed.
+        // Without `spec.version`, the operator installs its own release, whichever one is installed now.
         if let (Some(own), Some(found)) = (&merged.operators_version, &merged.version)
             && leaves_version_to_operator
             && series_between(&own.text, &found.text) > 0
@@ -360,7 +360,7 @@ impl ConfigMaps {
         self.others.insert(OPERATOR.into(), now);
     }
 
-    /// Whether both have a KnativeServing, with one name and namespace.
+    /// Whether both have a KnativeServing, with the same name and namespace.
     pub(crate) fn has_the_knative_serving_of(&self, other: &Self) -> bool {
         let name = |it: &Self| it.other_value(OPERATOR, "metadata.name");
         self.has_operator() && name(self) == name(other)
@@ -380,7 +380,7 @@ impl ConfigMaps {
         self.maps.insert(name.into(), map.with_data(data));
     }
 
-    /// Changes the data that is shown of each ConfigMap, and not the settings that were read from it.
+    /// Changes each ConfigMap's data for display. The settings that were parsed from it stay the same.
     pub(crate) fn rewrite(&mut self, change: impl Fn(&Value) -> Value) {
         for config_map in self.maps.values_mut() {
             config_map.data = change(&config_map.data.clone().into()).map().clone();
@@ -390,7 +390,7 @@ impl ConfigMaps {
         }
     }
 
-    /// Whether there is no ConfigMap that every plan depends on. There may be others.
+    /// Whether all of the `CENTRAL` ConfigMaps are missing. Others may be present.
     pub fn is_empty(&self) -> bool {
         !CENTRAL.iter().any(|name| self.maps.contains_key(*name))
     }
@@ -409,7 +409,7 @@ impl ConfigMaps {
         self.operator.is_some()
     }
 
-    /// Whether OpenShift Serverless chooses the value of a setting in `config-network` that has these spellings.
+    /// Whether OpenShift Serverless's default applies to a setting in `config-network`. `keys` are its spellings.
     pub(super) fn is_left_to_openshift(&self, keys: &[&str]) -> bool {
         let is_set = |key: &&str| self.value(NETWORK, key).exists();
         self.is_openshift() && !keys.iter().any(is_set)
@@ -450,7 +450,7 @@ impl ConfigMaps {
         self.get(name).map(|map| &map.data[key]).into()
     }
 
-    /// The keys whose values differ, each after the name of its ConfigMap. Sorted.
+    /// The sorted (ConfigMap name, key) pairs whose values differ.
     pub(crate) fn changed_keys(&self, other: &Self) -> Vec<(Text, Text)> {
         let mut changed = BTreeSet::new();
         for (name, map) in self.maps.iter().chain(&other.maps) {

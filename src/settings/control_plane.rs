@@ -26,7 +26,7 @@ pub(super) fn check_leader_election(reader: &mut Reader) {
     reader.parsed(&["buckets"], "a whole number from 1 to 10", parse);
 }
 
-/// What Knative takes where `config-certmanager` names no issuer.
+/// The issuer that Knative uses if `config-certmanager` names none.
 pub(crate) const SELF_SIGNED_ISSUER: &str = "knative-selfsigned-issuer";
 
 /// One of cert-manager's own issuers, as `config-certmanager` names it.

@@ -121,7 +121,7 @@ impl Deployment {
     }
 }
 
-/// Knative compares each entry with the host of an image, letter for letter.
+/// Knative compares each entry with an image's registry host, and needs an exact match.
 fn unresolved_registries(reader: &mut Reader) -> BTreeSet<Text> {
     const DOCKER_HUB: &str = "index.docker.io";
     let keys = [

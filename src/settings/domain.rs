@@ -15,7 +15,7 @@ pub struct Domains {
     pub wildcards: Vec<Text>,
     /// `svc.cluster.local`.
     pub local: Text,
-    /// Nothing says which domains the cluster has. Most have a public one, though Knative's default is to have none.
+    /// True if the cluster's domains are unknown. Most clusters have a public one, though Knative's default is none.
     pub is_assumed: bool,
 }
 
@@ -94,7 +94,7 @@ impl Domains {
         self.selectors.asks_for_any_label()
     }
 
-    /// The domain that a Route would get instead if it had the `further` labels too, and one of those that it needs.
+    /// The other domain that a Route would get if it also had the `further` labels, and one label that it lacks for it.
     pub(crate) fn domain_with_labels(&self, labels: &Map, further: &Map) -> Option<(&Text, &Text)> {
         if further.is_empty() || labels[VISIBILITY].str() == CLUSTER_LOCAL {
             return None;
@@ -115,7 +115,7 @@ struct Entry {
 }
 
 impl Entry {
-    /// None if it is bad, which has then been reported.
+    /// Reports an invalid entry, and returns None for it.
     fn read(reader: &mut Reader, domain: &str, text: &str) -> Option<Self> {
         let mut written = yaml::read_value(text).unwrap_or_else(|_| text.into());
         if reader.has_wrong_type(domain) {

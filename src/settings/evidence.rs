@@ -17,13 +17,13 @@ const OWN_DEPLOYMENTS: [&str; 4] = ["activator", "autoscaler", "controller", "we
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
     ConfigMapLabel,
-    /// That of the operator's own Deployment, for a KnativeServing that leaves the version to it.
+    /// The label on the operator's own Deployment, for a KnativeServing without `spec.version`.
     OperatorLabel,
     DeploymentLabel,
     Operator,
 }
 
-/// The field in which an object names Knative's release. A ConfigMap must be known to hold Knative's settings.
+/// The field in which an object gives Knative's version. The caller must check that a ConfigMap is one of Knative's.
 pub(crate) fn version_field(
     kind: Kind,
     namespace: &str,
@@ -82,7 +82,7 @@ fn operators_field(operator: &Value) -> Option<FieldPath> {
     Some(FieldPath::of(&[part, "version"]))
 }
 
-/// The newest release that could have made a Revision's Deployment. This is a guess, for a dump that names none.
+/// The newest release that could have created a Revision's Deployment. A guess, for a dump that has no version.
 pub(crate) fn release_of_deployment(deployment: &Value) -> Option<&'static Release> {
     let spec = &deployment["spec"];
     let containers = spec["template"]["spec"]["containers"].items();

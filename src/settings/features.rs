@@ -70,7 +70,7 @@ impl Feature {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flag {
     Disabled,
-    /// Enough for some features and not for others.
+    /// Turns some features on, while others need `Enabled`.
     Allowed,
     Enabled,
 }
@@ -94,7 +94,7 @@ const SECURE_DEFAULTS_WORDS: [(&str, SecureDefaults); 3] = [
     ("disabled", SecureDefaults::Disabled),
 ];
 
-/// Before, `secure-pod-defaults` was a flag like any other, and did something only if it was `enabled`.
+/// In earlier releases, `secure-pod-defaults` was an ordinary flag, and had an effect only if it was `enabled`.
 const HAS_ALLOW_ROOT_BOUNDED: Releases = Releases::since("1.20");
 
 /// Pairs of a flag and the flag without which it has no effect.
@@ -166,7 +166,7 @@ fn secure_pod_defaults(reader: &mut Reader) -> Option<SecureDefaults> {
     }
 }
 
-/// Knative takes a value that it does not know, such as "true", and keeps the default.
+/// Knative accepts an unknown value, such as "true", and uses the default instead.
 fn word<T: Copy>(reader: &mut Reader, key: &'static str, words: [(&str, T); 3]) -> Option<T> {
     let (_, text) = reader.find(&[key])?;
     for (word, meaning) in words {

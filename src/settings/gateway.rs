@@ -14,7 +14,7 @@ use crate::yaml;
 pub struct Gateways {
     pub istio: Text,
     kourier: Text,
-    /// None unless the settings show how Contour is installed, since it has no usual place.
+    /// None unless the settings show how Contour is installed, since it has no standard namespace.
     contour: Option<Text>,
 }
 
@@ -148,7 +148,7 @@ fn istios_local_gateway(data: &Map) -> Option<Text> {
     None
 }
 
-/// The YAML inside a setting. Null if there is none, or if it is bad, which is for the ingress to say.
+/// Parses the YAML inside a setting. Null if it is absent or invalid; `ingresses.rs` reports invalid YAML.
 fn embedded(setting: &Value) -> Value {
     match setting.as_str() {
         Some(text) => yaml::read_value(text).unwrap_or_default(),

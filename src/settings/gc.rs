@@ -17,9 +17,9 @@ const DEFAULT_SINCE_LAST_USE: Duration = Duration::from_secs(15 * 3600);
 /// A bound that is None is `disabled`.
 #[derive(PartialEq)]
 pub struct GcSettings {
-    /// How many are kept however old they are.
+    /// At least this many are kept, regardless of age.
     pub min: usize,
-    /// How many are kept however new they are.
+    /// At most this many are kept, regardless of age.
     pub max: Option<usize>,
     since_creation: Option<Duration>,
     since_last_use: Option<Duration>,

@@ -6,7 +6,7 @@ use super::release::{Release, Releases};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::FieldPath;
 
-/// With OpenTelemetry, Knative took new keys for metrics and tracing, and a new way to hand them to the queue-proxy.
+/// The move to OpenTelemetry changed the keys for metrics and tracing, and how the queue-proxy receives them.
 pub(crate) const OPEN_TELEMETRY: Releases = Releases::since("1.19");
 pub(crate) const OPEN_CENSUS: Releases = Releases::before("1.19");
 pub(crate) const QUEUE_PROXY_TLS: Releases = Releases::since("1.21.2");
@@ -40,7 +40,7 @@ const ADDED: [(&str, &str, Releases); 22] = [
     (DEPLOYMENT, "queue-sidecar-tls-curve-preferences", QUEUE_PROXY_TLS),
 ];
 
-/// The same, and what takes the key's place.
+/// Like `ADDED`, for removed keys, each with its replacement.
 #[rustfmt::skip]
 const RETIRED: [(&str, &str, Releases, Successor); 12] = [
     (OBSERVABILITY, "metrics.backend-destination", OPEN_CENSUS, Successor::Key("metrics-protocol")),
@@ -80,7 +80,7 @@ pub(super) fn releases_reading(config_map: &str, key: &str) -> Releases {
 
 /// A warning for each key that is set, and that the release `to` no longer reads.
 ///
-/// An upgrade from a release that did read it always gets one. Otherwise a key whose successor is set does no harm.
+/// A key whose replacement is already set is reported only on an upgrade from a release that still read it.
 pub(crate) fn retired(from: &Release, to: &Release, settings: &ConfigMaps) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for (name, key, releases, successor) in RETIRED {

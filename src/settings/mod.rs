@@ -62,7 +62,7 @@ pub(crate) const DEFAULT_CLUSTER_DOMAIN: &str = "cluster.local";
 
 pub struct Settings {
     pub release: &'static Release,
-    /// Nothing names the release.
+    /// True if neither the options nor the input give the release.
     pub is_release_assumed: bool,
     pub cluster_domain: String,
     pub features: Features,

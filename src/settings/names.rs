@@ -33,7 +33,7 @@ pub(super) const CENTRAL: [&str; 8] = [
 /// The rest of what a release of Knative Serving installs.
 const OTHERS: [&str; 4] = [CONFIG_GC, TRACING, CERT_MANAGER, LEADER_ELECTION];
 
-/// Eventing, Tekton and whatever else is built on Knative's libraries have ConfigMaps of these names, with the same keys.
+/// Eventing, Tekton and other users of Knative's libraries have ConfigMaps with the same names and keys.
 pub(super) const COMMON: [&str; 4] = [LOGGING, OBSERVABILITY, TRACING, LEADER_ELECTION];
 
 /// An ingress that the operator can install.
@@ -66,12 +66,12 @@ pub(super) const GATEWAY_API: KnownIngress = KnownIngress {
 };
 pub(super) const INGRESSES: [KnownIngress; 4] = [ISTIO, KOURIER, CONTOUR, GATEWAY_API];
 
-/// Whether knplan predicts what the ConfigMap of this name does. Of any other, it only sees which keys change.
+/// Whether knplan predicts the effect of this ConfigMap. For any other, it only reports which keys change.
 pub(crate) fn is_modelled(name: &str) -> bool {
     CENTRAL.contains(&name) || matches!(name, CONFIG_GC | TRACING)
 }
 
-/// The same, less the names that other products share.
+/// Like [`is_modelled`], but without the names that other products use too.
 pub(crate) fn is_only_servings(name: &str) -> bool {
     is_modelled(name) && !COMMON.contains(&name)
 }

@@ -34,7 +34,7 @@ pub struct Network {
     pub system_internal_tls: bool,
     pub rollout_seconds: i64,
     pub autocreate_domain_claims: bool,
-    /// The namespaces that get wildcard Certificates. None for none.
+    /// Selects the namespaces that get wildcard Certificates. None if no namespace does.
     pub wildcard_namespaces: Option<LabelSelector>,
 }
 
@@ -108,7 +108,7 @@ impl Network {
     }
 }
 
-/// These keys affect no object, but a bad value makes Knative refuse the whole ConfigMap.
+/// These keys affect no object. A bad value for the first makes Knative refuse the whole ConfigMap.
 fn check_unused_keys(reader: &mut Reader) {
     reader.flag(&["enable-mesh-pod-addressability"]);
     reader.accept(&["mesh-compatibility-mode"]);
@@ -177,7 +177,7 @@ fn http_protocol(reader: &mut Reader) -> HttpProtocol {
     }
 }
 
-/// Unlike the other switches of TLS, this one takes any word, and is off for all but `Enabled`.
+/// Unlike the other TLS settings, this one accepts any value, and is on only for `Enabled`.
 fn external_domain_tls(reader: &mut Reader) -> bool {
     let Some((key, text)) = reader.find(&["external-domain-tls", "auto-tls", "autoTLS"]) else {
         return false;

@@ -40,7 +40,7 @@ pub struct Observability {
     pub json: Text,
 }
 
-/// The fields of this and the next type are in the order of Knative's.
+/// The fields here and in `Exporter` are in the order of Knative's Go structs, so that the JSON is identical.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Config {
@@ -175,7 +175,7 @@ fn sampling_rate(reader: &mut Reader) -> Option<Box<RawValue>> {
     if rate == 0.0 {
         return None;
     }
-    // Go switches to an exponent later than serde_json does.
+    // Go uses an exponent only below 1e-6. serde_json does so for larger numbers too.
     let text = if rate < 1e-6 {
         format!("{rate:e}")
     } else {

@@ -26,7 +26,7 @@ impl RequestMetrics {
             "opencensus" => OPEN_CENSUS_PERIOD_SECONDS,
             _ => PROMETHEUS_PERIOD_SECONDS,
         };
-        // An empty value stands for the default here, and is an error in the key for requests.
+        // An empty value means the default for this key, but is an error for `own_key` below.
         let general_period = match reader.find(&["metrics.reporting-period-seconds"]) {
             None | Some((_, "")) => None,
             Some((key, _)) => reader.integer(&[key], i64::MIN),
@@ -70,7 +70,7 @@ impl Tracing {
     }
 }
 
-/// The backend, after the key that chose it. `enable` is the older way, and counts only without `backend`.
+/// Returns (the key that chose the backend, the backend). The older key `enable` is read only if `backend` is absent.
 fn backend(reader: &mut Reader) -> (&'static str, &'static str) {
     if reader.find(&["backend"]).is_some() {
         let known = |text| ["zipkin", "none"].into_iter().find(|name| *name == text);

@@ -75,7 +75,7 @@ impl Operator {
         operator
     }
 
-    /// Changes a section on behalf of another field of the spec. Returns whether `change` gave new data.
+    /// Changes a section of `spec.config` because of another `field` of the spec. Returns false if `change` gives None.
     fn edit(&mut self, name: &str, field: &str, change: impl Fn(&Map) -> Option<Map>) -> bool {
         let section = self.sections.get(name).cloned().unwrap_or_else(|| {
             let field = FieldPath::of(&["spec", field]);
@@ -120,7 +120,7 @@ impl Operator {
         self.spec()["manifests"].is_empty() && self.spec()["additionalManifests"].is_empty()
     }
 
-    /// The cluster's domain, if the controller is told it.
+    /// The cluster's domain, if the KnativeServing sets `CLUSTER_DOMAIN` on the controller.
     pub(crate) fn cluster_domain(&self) -> Option<&str> {
         let spec = self.spec();
         // A later override wins.
@@ -160,7 +160,7 @@ impl Operator {
             };
             maps.insert(name.clone(), merged);
         }
-        // A release's own ConfigMap names the queue-proxy's image, under the key that wins.
+        // A release's own ConfigMap sets `queue-sidecar-image`, which takes precedence over the older spelling.
         if self.is_stock()
             && let Some(deployment) = maps.get_mut(DEPLOYMENT)
         {
@@ -178,7 +178,7 @@ impl Operator {
         section.is_some_and(|section| section.data.contains(key))
     }
 
-    /// A live ConfigMap without what this KnativeServing has put there, now that `successor` takes its place.
+    /// A live ConfigMap without the keys that this KnativeServing wrote, for when `successor` replaces it.
     pub(crate) fn without_own_keys(
         &self,
         name: &str,

@@ -1,4 +1,4 @@
-//! The CRD of a KnativeServing: the fields that any operator from 1.16 to 1.24 takes.
+//! The CRD of a KnativeServing: every field that at least one operator from 1.16 to 1.24 accepts.
 
 use super::names::{self, without_prefix};
 use super::release::{Release, Releases};
@@ -88,7 +88,7 @@ const RESOURCES: Shape = List(
 const REQUIRES_FIELDS: Releases = Releases::since("1.22");
 const HAS_PATCHES: Releases = Releases::since("1.24");
 
-/// The maps at a path, as [`select`] reads it, and the fields that each must have.
+/// Each row has a path in the syntax of [`select`], and the fields that the maps at that path must have.
 #[rustfmt::skip]
 const REQUIRED: [(&str, &[&str]); 12] = [
     ("manifests|additionalManifests.*", &["URL"]),
@@ -163,7 +163,7 @@ pub(super) fn check(manifest: &Manifest, own: Option<&Release>) -> Vec<Diagnosti
     found.0.into_iter().map(|it| manifest.locate(it)).collect()
 }
 
-/// The fields at a path with dots. A step is `*` for every item or entry, or else keys with `|` between them.
+/// The fields at a dotted path. A step is `*` for every item or entry, or alternative keys such as `a|b`.
 fn select<'a>(root: Field<'a>, path: &'a str) -> Vec<Field<'a>> {
     let mut fields = vec![root];
     for step in path.split('.') {

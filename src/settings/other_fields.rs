@@ -1,4 +1,4 @@
-//! What the settings declare besides the keys of ConfigMaps. knplan predicts nothing from it, and shows when it changes.
+//! Settings other than the keys of ConfigMaps. knplan does not predict their effect, but reports changes to them.
 //!
 //! These are the other fields of the KnativeServing, and whatever is too malformed to be read as a key of a ConfigMap.
 
@@ -33,7 +33,7 @@ const COMMON_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "status", "i
 
 #[derive(Clone)]
 pub(crate) struct OtherFields {
-    /// Text, under the path of each field with dots.
+    /// Each field's value as text, keyed by its dotted path.
     pub values: Map,
     origin: Origin,
 }
@@ -68,7 +68,7 @@ impl OtherFields {
                 _ => fields.add(&format!("spec.{key}"), value),
             }
         }
-        // An ingress may be on without being written.
+        // An ingress may be enabled by default, without appearing in the spec.
         for ingress in &INGRESSES {
             let path = format!("spec.ingress.{}.enabled", ingress.field);
             if operator.enables(ingress) {
@@ -78,7 +78,7 @@ impl OtherFields {
         fields
     }
 
-    /// The header, if it is wrong, and the top-level fields other than `main`.
+    /// The `apiVersion` and `kind` if they are wrong, and any unexpected top-level fields beside `main`.
     fn outside(main: &str, manifest: &Manifest) -> Self {
         let mut fields = Self {
             values: Map::new(),
@@ -99,7 +99,7 @@ impl OtherFields {
         fields
     }
 
-    /// What keeps `data` from being a map of strings.
+    /// Records `data` if it is not a map, or else each of its values that is not a string.
     fn add_malformed(&mut self, path: &str, data: &Value) {
         if !data.is_map() {
             self.add(path, data);
@@ -115,7 +115,7 @@ impl OtherFields {
     /// What is empty or `false` counts as absent, as it does for the operator.
     fn add(&mut self, path: &str, value: &Value) {
         match value {
-            // A domain is a key with an empty value.
+            // Keep empty strings here: in `config-domain`, a domain is a key with an empty value.
             Value::Str(text) if path.starts_with("spec.config.") => self.values.set(path, text),
             _ if value.is_empty() => {}
             // A patch may hold a Secret's data.

@@ -6,7 +6,7 @@ use super::names::{DEPLOYMENT, PREFIX, QUEUE_IMAGE};
 use crate::value::{Map, Value};
 use crate::yaml;
 
-/// Stands for what a release has in its own ConfigMap, so that a JSON patch can replace it.
+/// A placeholder for a value in the release's own ConfigMap, so that a JSON patch finds a key to replace.
 const STOCK: &str = "(stock)";
 
 /// The name of the ConfigMap that an entry patches.

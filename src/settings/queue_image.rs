@@ -18,14 +18,14 @@ pub(crate) fn dropped_queue_image(
 ) -> Option<Diagnostic> {
     let old = earlier.get(DEPLOYMENT)?;
     let new = match written.get(DEPLOYMENT) {
-        // A base's settings include those that are given.
+        // `earlier` includes the settings from `--config`, so the key may have come from there and not the manifest.
         Some(_)
             if given.get(DEPLOYMENT).is_some_and(|it| has_image(&it.data)) && old.is_authored =>
         {
             return None;
         }
         Some(new) => new,
-        // The settings of another folder are given, and change with the base.
+        // Settings that are shared from another folder arrive in `given`, and may differ from the base's.
         None if old.is_authored => given.get(DEPLOYMENT)?,
         None => return None,
     };
@@ -45,7 +45,7 @@ pub(crate) fn dropped_queue_image(
     Some(warning)
 }
 
-/// Every cluster has the key, and an apply removes it only if the last one wrote it.
+/// The live ConfigMap always has the key, but an apply removes it only if the previous apply set it.
 fn was_applied_with_image(map: &ConfigMap) -> bool {
     if map.is_authored {
         return has_image(&map.data);

@@ -13,7 +13,7 @@ use crate::source::Place;
 use crate::value::{FieldPath, Map, NULL, Text, Value};
 use crate::yaml;
 
-/// Knative trims what it reads as plain text, and nothing that it reads as a number, a flag or a mode.
+/// These releases trim whitespace from string settings, but not from numbers, booleans or modes.
 const TRIMS_TEXT: Releases = Releases::since("1.19");
 
 /// Parses a setting that holds a map in YAML, or nothing.
@@ -83,7 +83,7 @@ impl Readers<'_> {
             refused: Vec::new(),
             unparsed: Vec::new(),
         };
-        // The check of the KnativeServing's schema reports the types in an ingress's section.
+        // Wrong types in an ingress's section of `spec.config` are reported by `operator_schema` instead.
         let operator = self.config_maps.operator.as_ref();
         if is_read_by_serving(name) || !operator.is_some_and(|it| it.sections.contains_key(name)) {
             reader.check_types();
@@ -149,7 +149,7 @@ impl<'a> Reader<'a> {
         (!is_left_out).then_some(text)
     }
 
-    /// For keys that Knative reads, and that neither reach an object nor can be refused.
+    /// Marks keys as known. For keys that affect no object, and whose values Knative does not validate.
     pub(crate) fn accept(&mut self, keys: &[&'static str]) {
         self.known_keys.extend(keys);
     }
@@ -181,7 +181,7 @@ impl<'a> Reader<'a> {
         self.map.map_or(&NULL, |map| &map.written)
     }
 
-    /// Whether a value is no string. That has been reported, and needs no second error.
+    /// Whether a value is not a string. That has already been reported, and needs no second error.
     pub(crate) fn has_wrong_type(&self, key: &str) -> bool {
         !matches!(self.written()[key], Value::Str(_) | Value::Null)
     }
@@ -194,7 +194,7 @@ impl<'a> Reader<'a> {
         self.map.map_or(NULL.map(), |map| &map.data)
     }
 
-    /// The key that is present, and its value. A key that came with a later release counts as absent.
+    /// The key that is present, and its value. A key that only a later release reads counts as absent.
     pub(crate) fn find(&mut self, keys: &[&'static str]) -> Option<(&'static str, &'a str)> {
         self.known_keys.extend(keys);
         let (key, text) = keys
@@ -235,7 +235,7 @@ impl<'a> Reader<'a> {
         parsed
     }
 
-    /// Like `parsed`, for a value that Knative reads as plain text first.
+    /// Like `parsed`, but trims the value first in the releases that trim strings.
     pub(crate) fn parsed_text<T>(
         &mut self,
         keys: &[&'static str],
@@ -384,7 +384,7 @@ impl<'a> Reader<'a> {
         self.report(key, ignored(self.name, key, problem).help(help));
     }
 
-    /// For a key that Knative reads, though not as it was meant. `problem` is the rest of the sentence.
+    /// Warns of a key that Knative reads, but that does not do what its author meant. `problem` is as in `invalid`.
     pub(crate) fn misread(&mut self, key: &str, problem: &str, help: &str) {
         let message = format!("{} in `{}` {problem}", quote(key), self.name);
         self.report(

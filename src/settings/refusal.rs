@@ -60,7 +60,7 @@ fn skipped_series(before: &ConfigMaps, now: &ConfigMaps) -> Option<Refusal> {
     Some(Refusal::new(&["spec", "version"], problem, help))
 }
 
-/// The operator looks for a folder of exactly this name. Which patches it has is not known.
+/// The operator looks up `spec.version` as the exact name of a folder. Which patch releases it bundles is unknown.
 fn not_bundled(operator: &Operator, own: Option<&Release>) -> Option<Refusal> {
     const FIELD: &[&str] = &["spec", "version"];
     if !operator.spec()["manifests"].is_empty() {

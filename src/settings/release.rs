@@ -7,7 +7,8 @@ use std::fmt;
 
 use crate::diagnostic::{Diagnostic, Severity};
 
-/// The newest patch of each series (minor release) that knplan knows, oldest first. Those up to [`ASSUMED`] were recorded.
+/// The newest patch of each series (minor release) that knplan knows, oldest first. Those up to [`ASSUMED`] have
+/// recordings from a real cluster.
 const KNOWN: [&str; 9] = [
     "1.16.3", "1.17.2", "1.18.2", "1.19.9", "1.20.3", "1.21.3", "1.22.1", "1.23.0", "1.24.0",
 ];
@@ -51,7 +52,7 @@ impl Version {
         (self.major, self.minor) == (other.major, other.minor)
     }
 
-    /// The recorded patch of its series, if knplan knows the series.
+    /// The entry of [`KNOWN`] with the same minor release, if there is one.
     fn recorded(self) -> Option<Self> {
         let mut recorded = KNOWN.into_iter().map(Self::of);
         recorded.find(|known| known.is_of_series(self))
@@ -62,7 +63,7 @@ impl Version {
     }
 }
 
-/// The first release of a series goes by the name of the series.
+/// Prints `1.21.0` as `1.21`.
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.patch {
@@ -78,7 +79,7 @@ pub struct Releases {
     first: Option<Version>,
     /// The first that no longer has it.
     end: Option<Version>,
-    /// Patches of earlier series that got it too, each with those after it in its series.
+    /// Patch releases that it was backported to. Later patches of the same minor release have it too.
     backports: &'static [&'static str],
 }
 
@@ -107,13 +108,13 @@ impl Releases {
         Self { backports, ..self }
     }
 
-    /// The name of the release that it came with, if that is later than `release`.
+    /// The release that added it, if `release` is too old to have it.
     pub(crate) fn first_after(self, release: &Release) -> Option<String> {
         let first = self.first?;
         (release.planned < first && !release.is_in(self)).then(|| first.to_string())
     }
 
-    /// The name of the release that it came with, or left with.
+    /// The release that added it, or else the release that removed it.
     pub(crate) fn added_or_removed_in(self) -> String {
         self.first.or(self.end).unwrap_or(OLDEST).to_string()
     }
@@ -131,11 +132,11 @@ impl Releases {
 /// A release that a user or a cluster has named. It need not be one that knplan knows.
 #[derive(Clone, Copy, Debug)]
 pub struct Release {
-    /// What it is planned as: `1.21`, or `1.21.1` for a patch before the recorded one.
+    /// The release that the plan is for: `1.21`, or `1.21.1` for a patch older than the one in [`KNOWN`].
     pub name: &'static str,
     /// As it was named, without a prefix.
     pub written: &'static str,
-    /// A series stands for its recorded patch.
+    /// If no patch number was given, this has the one in [`KNOWN`].
     version: Version,
     /// The nearest to `version` that knplan knows.
     planned: Version,
@@ -179,7 +180,7 @@ impl Release {
         }
     }
 
-    /// A run names only a few releases, and options and settings refer to them for as long as it lasts.
+    /// Leaks the release. A run creates only a few, and options and settings refer to them until it ends.
     fn new(written: &str, version: Version) -> &'static Self {
         let nearest = match version.recorded() {
             Some(recorded) => recorded,

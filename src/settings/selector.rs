@@ -28,7 +28,7 @@ impl Selectors {
         self.0.push((name, labels));
     }
 
-    /// A name that asks for just these labels.
+    /// A name whose selector is exactly these labels.
     pub(super) fn asking_for(&self, labels: &Map) -> Option<&Text> {
         let (name, _) = self.0.iter().find(|(_, wanted)| wanted == labels)?;
         Some(name)
@@ -47,7 +47,7 @@ impl Selectors {
         Some(wanted)
     }
 
-    /// Of the names that match, the one that asks for the most labels, and among equals the first in the alphabet.
+    /// The matching name whose selector has the most labels. A tie goes to the first in alphabetical order.
     pub(crate) fn best(&self, labels: &Map) -> Option<&Text> {
         let matching = self.0.iter().filter(|(_, wanted)| labels.includes(wanted));
         let (name, _) = matching.min_by_key(|(name, wanted)| (Reverse(wanted.len()), name))?;

@@ -32,7 +32,7 @@ impl Scope {
 pub struct Template(Program);
 
 enum Program {
-    /// Only text and `{{.Field}}`, as nearly all are: each text with the field that follows it.
+    /// Only text and `{{.Field}}`, like nearly all templates. Each pair is a piece of text and the field after it.
     Simple(Vec<(String, String)>),
     General(Box<PlainTemplate>),
 }
@@ -45,7 +45,7 @@ impl Template {
         scope: Scope,
     ) -> Self {
         if let Some((key, mut source)) = reader.find(keys) {
-            // Knative reads the templates of `config-network` as plain text, and not those of `config-defaults`.
+            // Knative can trim the templates of `config-network`, but never those of `config-defaults`.
             if !matches!(scope, Scope::Metadata) {
                 source = plain_text(source, reader.release);
             }
@@ -149,8 +149,8 @@ fn split_simple(mut source: &str) -> Option<Vec<(String, String)>> {
     Some(parts)
 }
 
-/// Go refuses a field that its struct lacks, where a map would just give nothing. Inside `with` and `range` the dot
-/// is something else, so those templates are not looked at.
+/// Go fails on a field that its struct lacks, but knplan renders from a map, which would not. Templates with `with` or
+/// `range` are not checked, since those change what the dot means.
 fn unknown_field<'a>(source: &'a str, sample: &Value) -> Option<&'a str> {
     for word in words_of_code(source) {
         if matches!(word, "with" | "range" | "define") {

@@ -9,7 +9,7 @@ use memchr::memmem;
 use super::events::catch_quietly;
 
 pub(super) struct Adapted<'a> {
-    /// What libyaml reads as kubectl reads the original. Each value and key starts where it did.
+    /// The text, rewritten so that libyaml reads it as kubectl reads the original. Keys and values keep their offsets.
     pub text: Cow<'a, str>,
     /// The offset of the first `\/` in double quotes.
     pub escaped_slash: Option<usize>,
@@ -26,7 +26,8 @@ pub(super) fn adapt(text: &str) -> Adapted<'_> {
             escaped_slash: None,
         };
     }
-    // Only the scanner knows what is in double quotes. It gets past `^'`, which elsewhere is plain text, as `\'` is.
+    // Only the scanner can find the double-quoted strings, but it fails on `\'` in one. So scan a copy with `^'`
+    // instead, which has the same length and is plain text everywhere.
     let masked = replace_backslashes(text, "^");
     let (strings, reached_end) = double_quoted(&masked);
 
@@ -49,7 +50,7 @@ pub(super) fn adapt(text: &str) -> Adapted<'_> {
     }
 }
 
-/// The offsets of `escape`, but for those where its backslash is itself escaped.
+/// The offsets of `escape`, except where its backslash is itself escaped.
 fn escapes<'a>(text: &'a str, escape: &'static str) -> impl Iterator<Item = usize> + 'a {
     memmem::find_iter(text.as_bytes(), escape).filter(|&offset| {
         let backslashes_before = offset - text[..offset].trim_end_matches('\\').len();
@@ -57,7 +58,7 @@ fn escapes<'a>(text: &'a str, escape: &'static str) -> impl Iterator<Item = usiz
     })
 }
 
-/// Those of each `\'`.
+/// Replaces the backslash of each `\'`.
 fn replace_backslashes(text: &str, replacement: &str) -> String {
     let mut replaced = String::with_capacity(text.len());
     let mut copied = 0;

@@ -1,8 +1,8 @@
 //! A long `List` as kubectl writes it, read on every core.
 //!
-//! The text is cut at the lines where items seem to start, and each piece is parsed on its own. A cut in the wrong place
-//! leaves a piece that does not parse. Then, and wherever else the pieces might not add up to the whole, these functions
-//! give None, and the caller reads the text in one go. So every diagnostic comes from that reading.
+//! The text is split at the lines where items seem to start, and each piece is parsed on its own. A split in the wrong
+//! place leaves a piece that does not parse. In that case, and whenever the result might differ from parsing the whole
+//! text, these functions return None and the caller parses it in one piece. Only that parse gives diagnostics.
 
 use memchr::memmem;
 
@@ -67,7 +67,7 @@ fn split_yaml_items(text: &str) -> (Vec<&str>, &str) {
     (pieces, &text[start..])
 }
 
-/// Reads a text that is one object of indented JSON. No string in JSON holds a line break, so indentation is a sure guide.
+/// Reads one object of indented JSON. A JSON string cannot contain a line break, so the indentation is reliable.
 pub(super) fn read_json(text: &str) -> Option<Value> {
     let fields = text.strip_prefix("{\n")?;
     let indent = &fields[..fields.find('"')?];
@@ -90,7 +90,7 @@ pub(super) fn read_json(text: &str) -> Option<Value> {
     }
 
     let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
-    // If this closes the object, these items are its own, and not those of something inside it.
+    // This parses only if `items` is a field of the top-level object, and not of a nested one.
     parse(&format!("{head}]}}"))?;
     let mut list = parse(&format!("{head}{tail}"))?;
     let items: Option<Value> = parallel::map(&pieces, |piece| parse(piece))

@@ -14,7 +14,7 @@ use crate::value::{Text, Value};
 const MAX_DEPTH: usize = 128;
 /// How much aliases may add to a document, in bytes of JSON. The API server takes no more than 3 MiB in all.
 const MAX_ALIASED_BYTES: usize = 16 << 20;
-/// About what a value takes in JSON beside its text.
+/// Roughly how many bytes a value takes in JSON in addition to its text.
 const VALUE_OVERHEAD: usize = 8;
 
 #[derive(Default)]
@@ -38,9 +38,9 @@ pub fn read_value(text: &str) -> Result<Value, Diagnostic> {
     }
 }
 
-/// Parses a part of a document, which stands `depth` levels down in it.
+/// Parses a part of a document that is nested `depth` levels deep.
 ///
-/// None if the part has an error or a warning, or anything that bears on the other parts: an alias, or an end.
+/// None if the part has an error, a warning, or something that affects the other parts: an alias or a `...` line.
 pub(super) fn parse_part(text: &str, depth: usize) -> Option<Value> {
     let parsed = parse_at_depth(text, depth).ok()?;
     let is_plain =

@@ -54,7 +54,7 @@ pub(super) fn resolve_plain(text: &str) -> Option<Value> {
             None
         }
         _ if !text.contains('_') => number(text),
-        // After a leading dot Go's own rule holds: an underscore stands between two digits.
+        // After a leading dot, Go's own rule applies: an underscore must be between two digits.
         _ if text.starts_with('.') && !underscores_join_digits(text) => None,
         _ => number(&text.replace('_', "")),
     }
@@ -67,7 +67,7 @@ fn underscores_join_digits(text: &str) -> bool {
 }
 
 fn number(text: &str) -> Option<Value> {
-    // A quantity or a duration, such as `100m`, is the usual text that starts like a number.
+    // A fast path for quantities and durations such as `100m`, the most common strings that start with a digit.
     if !text.ends_with(|last: char| last.is_ascii_hexdigit() || last == '.') {
         return None;
     }

@@ -1,8 +1,8 @@
 //! A fast path for the YAML that most manifests are: ASCII, in block style, with each value on one line.
 //!
-//! libyaml takes several times as long over these, and was a fifth of the time for a fleet. This reader has no errors of
-//! its own. At the first thing that is not plainly of that form it gives up, and libyaml reads the document instead. A
-//! test checks that both give the same values.
+//! libyaml is several times slower on these, and took a fifth of the run time on a large repository. This reader
+//! reports no errors. It gives up at the first thing that is not clearly of that form, and libyaml reads the document
+//! instead. A test checks that both give the same values.
 
 use ecow::EcoVec;
 
@@ -16,7 +16,7 @@ const LONGEST_KEY: usize = 512;
 /// A plain scalar that starts with one of these is something else, or may be.
 const INDICATORS: &[u8] = b"?:,[]{}#&*!|>'\"%@`<";
 
-/// The value of a document that stands `depth` levels down. None if the full parser has to read it.
+/// The value of a document that is nested `depth` levels deep. None if the full parser has to read it.
 pub(super) fn parse(text: &str, depth: usize) -> Option<Value> {
     let is_usual = |byte: u8| byte == b'\n' || (b' '..=b'~').contains(&byte);
     if !text.bytes().fold(true, |all, byte| all & is_usual(byte)) {
@@ -30,7 +30,7 @@ pub(super) fn parse(text: &str, depth: usize) -> Option<Value> {
         items: Vec::new(),
     };
     reader.next_line()?;
-    // What stands before a file's first `---` is mostly nothing, or comments.
+    // The text before a file's first `---` is usually empty, or only comments.
     if reader.column.is_none() {
         return Some(Value::Null);
     }
@@ -116,12 +116,12 @@ impl Reader<'_> {
         map_of(self.entries.drain(first..))
     }
 
-    /// A line that is further in than its block continues a scalar, or is an error.
+    /// Gives up on a line that is indented more than its block: it continues a scalar, or is an error.
     fn end_block(&self, column: usize) -> Option<()> {
         (self.column <= Some(column)).then_some(())
     }
 
-    /// The value of a key that has nothing after its colon. A list may stand in the key's own column.
+    /// The value of a key that has nothing after its colon. A list may have the same indentation as the key.
     fn value_below(&mut self, key_column: usize, depth: usize) -> Option<Value> {
         self.next_line()?;
         let is_list_beside = self.column == Some(key_column) && is_item(self.line);
@@ -285,7 +285,7 @@ fn is_item(line: &str) -> bool {
     matches!(line.as_bytes(), [b'-', b' ', ..])
 }
 
-/// `rest` has a space or nothing before it.
+/// `rest` must start a line or follow a space, since only there does `#` start a comment.
 fn is_end_of_line(rest: &str) -> bool {
     rest.is_empty() || rest.starts_with('#')
 }

@@ -46,7 +46,7 @@ struct Entry {
     value: Arc<Node>,
 }
 
-/// The spans of a field. One that is not written has those of the nearest field around it.
+/// The spans of a field. An absent field gets those of its nearest ancestor.
 pub(super) struct Located {
     pub key: Range<usize>,
     /// The value, if the field is written and is a scalar.
@@ -63,7 +63,8 @@ impl Located {
 impl Node {
     /// `text` must have been read without error, which bounds its depth.
     pub(crate) fn of(text: &str) -> Arc<Self> {
-        // JSON is YAML, but for surrogate pairs. Escapes of the same length keep every offset.
+        // JSON is valid YAML, except for surrogate pairs. Replace them with escapes of equal length to keep the
+        // offsets.
         let mut text = Cow::Borrowed(text);
         if text.starts_with('{') {
             text = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0").into();
@@ -93,7 +94,7 @@ impl Node {
         }
     }
 
-    /// The node one step in, after the span that stands for it.
+    /// Returns the span to point at for a child (its key, or an item's `head`), and the child.
     fn step(&self, step: &Step) -> Option<(Range<usize>, &Self)> {
         match step {
             Step::Key(key) => {
@@ -108,7 +109,7 @@ impl Node {
         }
     }
 
-    /// What stands for a value that has no key of its own: its first key, or else its start.
+    /// The span to point at for a value that has no key of its own: its first key, or else its start.
     fn head(&self) -> Range<usize> {
         match self.entries.first() {
             // A key that `<<` brought in is written further up.

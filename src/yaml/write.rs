@@ -6,7 +6,7 @@ use super::scalar::resolve_plain;
 use crate::byte_set::ByteSet;
 use crate::value::{Map, Value};
 
-/// YAML allows a longer key only after a `?`.
+/// kubectl's YAML emitter writes a longer key as an explicit key, after a `?`.
 const LONGEST_SIMPLE_KEY: usize = 128;
 
 static NAME_BYTES: ByteSet = ByteSet::ALPHANUMERIC.and(b"-./_");
@@ -57,7 +57,7 @@ pub(crate) fn scalar_text(text: &str) -> String {
     out
 }
 
-/// The line of the first key has been started.
+/// The caller has already indented the line of the first key.
 fn write_map(map: &Map, indent: usize, out: &mut String) {
     for (position, (key, value)) in map.iter().enumerate() {
         if position > 0 {
@@ -117,7 +117,7 @@ fn write_leaf(value: &Value, indent: usize, out: &mut String) {
 }
 
 fn pad(indent: usize, out: &mut String) {
-    // Spaces of a fixed length are copied without a call.
+    // A copy of constant length is inlined, with no call to `memcpy`.
     const SPACES: &str = "                ";
     let end = out.len() + indent;
     while out.len() < end {
@@ -134,7 +134,7 @@ fn suits_a_block(text: &str) -> bool {
         })
 }
 
-/// A CI runner obeys a line that starts like this, so none may.
+/// GitHub Actions runs a line that starts with `::` as a workflow command, so the output must not have one.
 fn is_ci_command(line: &str) -> bool {
     line.trim_start().starts_with("::")
 }
@@ -224,7 +224,8 @@ fn is_printable(c: char) -> bool {
         )
 }
 
-/// To kubectl, or to the other YAML 1.1 readers, which also know dates, base 60, `=` and `<<`.
+/// Whether kubectl or another YAML 1.1 parser reads the unquoted text as a non-string. The others also have dates, base
+/// 60, `=` and `<<`.
 fn reads_as_another_type(text: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
     let is_date = match text.as_bytes() {

@@ -8,7 +8,7 @@ use crate::value::{Field, Map};
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
-/// Mirrors `ValidateObjectMeta`, but for the name, whose form depends on the kind.
+/// Mirrors `ValidateObjectMeta`, except for the name, whose format depends on the kind.
 pub(crate) fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
     Form::Label.check_if_set(metadata.at("namespace"), "namespace", diagnostics);
     labels(metadata.at("labels"), diagnostics);

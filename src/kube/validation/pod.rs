@@ -49,7 +49,7 @@ pub(super) fn validate(template: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// The rules that a template passes and its pods can still break, since they get more defaults.
+/// The rules that a valid template's pods can still break, because a Pod gets more defaults than a template.
 pub(super) fn validate_instance(template: Field, diagnostics: &mut Diagnostics) {
     let pod = template.at("spec");
     scheduling::validate_merged_selectors(pod, template["metadata"]["labels"].map(), diagnostics);
@@ -137,7 +137,7 @@ fn ip_address(address: Field, diagnostics: &mut Diagnostics) {
     if !required(address, diagnostics) {
         return;
     }
-    // Unlike Rust, Kubernetes still takes zeros in front of an IPv4 address's numbers.
+    // Unlike Rust, Kubernetes still accepts leading zeros in an IPv4 address.
     let is_byte = |part: &str| !part.starts_with('+') && part.parse::<u8>().is_ok();
     let parts: Vec<&str> = address.str().split('.').collect();
     let is_v4 = parts.len() == 4 && parts.into_iter().all(is_byte);

@@ -134,7 +134,7 @@ pub(crate) fn items<'a>(list: Field<'a>, diagnostics: &mut Diagnostics) -> Vec<F
     list.each().collect()
 }
 
-/// Exactly one of `keys` must be set in `holder`, which `what` names: "a probe".
+/// Exactly one of `keys` must be set in `holder`. `what` names the holder in messages, as in "a probe".
 pub(crate) fn exactly_one(holder: Field, keys: &[&str], what: &str, diagnostics: &mut Diagnostics) {
     let mut set = keys.iter().filter(|key| holder[**key].exists());
     match (set.next(), set.next()) {
@@ -157,7 +157,7 @@ pub(crate) fn exactly_one(holder: Field, keys: &[&str], what: &str, diagnostics:
     }
 }
 
-/// Reports each field whose text an earlier one has. `what` names such a text: "volume name".
+/// Reports each field that repeats the value of an earlier one. `what` is a noun, such as "volume name".
 pub(crate) fn unique<'a>(
     fields: impl Iterator<Item = Field<'a>>,
     what: &str,

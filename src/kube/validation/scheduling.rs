@@ -93,7 +93,8 @@ fn selector_holders(pod: Field<'_>) -> Vec<Field<'_>> {
     holders
 }
 
-/// The API server adds each of these keys that the pod has to the selector, which must not name it already.
+/// The API server adds each key of `matchLabelKeys` that the pod has as a label to the `labelSelector`, which must not
+/// have that key already.
 pub(super) fn validate_merged_selectors(pod: Field, labels: &Map, diagnostics: &mut Diagnostics) {
     for holder in selector_holders(pod) {
         for key in holder.at("matchLabelKeys").each() {

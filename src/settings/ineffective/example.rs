@@ -135,7 +135,7 @@ fn refusal(name: &str, map: &ConfigMap, edited: Option<&Text>) -> Diagnostic {
         .help(help)
 }
 
-/// Mirrors `Checksum`, which puts a backslash and an `n` in the place of each run of line breaks.
+/// Mirrors `Checksum`, which replaces each run of line breaks with the two characters `\n`.
 fn checksum(example: &str) -> String {
     let lines = example.trim().lines().filter(|line| !line.is_empty());
     let mut crc = flate2::Crc::new();

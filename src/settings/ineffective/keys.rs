@@ -29,7 +29,7 @@ const REMOVED_KEYS: [(&str, &str, Option<&str>); 11] = [
     (NETWORK, "istio.sidecar.includeOutboundIPRanges", None),
 ];
 
-/// The autoscaler's annotations that go by another name in `config-autoscaler`, or by none.
+/// Autoscaling annotations, each with the equivalent key of `config-autoscaler`, if there is one.
 #[rustfmt::skip]
 const ANNOTATIONS: [(&str, Option<&str>); 6] = [
     ("activation-scale", None),
@@ -117,7 +117,7 @@ fn annotation(name: &str, key: &str) -> Option<Diagnostic> {
     Some(ignored(name, key, "is the name of an annotation").help(help))
 }
 
-/// The key that `key` is the end of, as `podspec-affinity` is of `kubernetes.podspec-affinity`.
+/// The only known key that ends in `key`, such as `kubernetes.podspec-affinity` for `podspec-affinity`.
 fn with_prefix(key: &str, known: &[&'static str]) -> Option<&'static str> {
     let ends_with_it = |other: &&&str| {
         let prefix = other.strip_suffix(key);

@@ -50,7 +50,7 @@ fn keys_of<'a>(name: &str, known: &'a KnownKeys) -> &'a [&'static str] {
 
 /// The ConfigMap in which Knative reads a key.
 fn config_map_of(key: &str, known: &KnownKeys) -> Option<&'static str> {
-    // A bare word such as `debug` could be anybody's.
+    // A single word such as `debug` is too generic to identify a ConfigMap.
     if key.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return None;
     }

@@ -258,12 +258,12 @@ pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     Some(warning(operator, &["spec", "ingress", enabled.field], message).help(help))
 }
 
-/// The field of `spec.ingress` that would install the ingress of a class that an object chooses for itself.
+/// For an object's ingress class annotation: the field of `spec.ingress` to enable, if that ingress is not installed.
 pub(crate) fn ingress_not_installed(class: &str, settings: &Settings) -> Option<&'static str> {
     let config_maps = &settings.config_maps;
     let operator = config_maps.operator.as_ref()?;
     let ingress = INGRESSES.iter().find(|it| it.class == class)?;
-    // A ConfigMap of its own shows that it is installed in another way.
+    // If the input has the ingress's ConfigMap, something other than the operator installs it.
     let may_be_installed = !operator.spec()["ingress"].exists()
         || operator.enables(ingress)
         || !operator.is_stock()

@@ -100,7 +100,7 @@ impl Origin {
         }
     }
 
-    /// The key of a field. If the field is not written, the key of the nearest one around it.
+    /// The position of a field's key. If the field is absent, that of its nearest ancestor.
     pub fn key(&self, path: &FieldPath) -> Place {
         self.find(path, Part::Key)
     }
@@ -145,7 +145,7 @@ impl Origin {
         }
     }
 
-    /// The scalars of `value`, which was read from here. Every field that is traced searches them, so they are kept.
+    /// The scalars of `value`, which was read from this document. Cached, since every traced field searches them.
     fn leaves(&self, value: &Value) -> Arc<Leaves> {
         let read = || Arc::new(Leaves::of(value));
         match self.document.leaves.get_or_init(read) {

@@ -34,7 +34,7 @@ type Score = (bool, bool);
 pub(super) struct Leaves {
     pub root: Value,
     all: Vec<Leaf>,
-    /// The positions in `all` of the leaves that have a word in their text or their keys.
+    /// For each word, the indexes in `all` of the leaves whose text or keys contain it.
     by_word: FxHashMap<String, Vec<usize>>,
 }
 
@@ -44,7 +44,7 @@ struct Leaf {
     /// Its path. For a leaf inside a string, such as inline Helm values, the path of that string.
     path: FieldPath,
     is_inside_a_string: bool,
-    /// Its own key, and the name that it goes by if it is a parameter or a variable.
+    /// Its own key, and also its name if it is a Helm parameter or a variable.
     keys: Vec<String>,
     text: String,
 }
@@ -183,13 +183,13 @@ fn leaves_of(root: &Value) -> Vec<Leaf> {
         let text = match path.follow(root) {
             Value::Null => continue,
             Value::Map(map) => {
-                // A patch says exactly what it writes, and need not be guessed at.
+                // Skip patches: `patch.rs` traces them exactly, without guessing.
                 let keys = map.keys().filter(|key| !PATCH_KEYS.contains(&key.as_str()));
                 let keys: Vec<_> = keys.collect();
                 pending.extend(keys.iter().rev().map(|key| path.clone().key(key)));
                 continue;
             }
-            // The last of a list comes first, since a later edit wins.
+            // A list's last item is visited first, since a later edit wins.
             Value::List(items) => {
                 pending.extend((0..items.len()).map(|index| path.clone().index(index)));
                 continue;

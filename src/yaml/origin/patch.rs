@@ -9,7 +9,7 @@ use crate::value::{FieldPath, Step, Value};
 use crate::yaml::read_value;
 use crate::yaml::spans::{Node, Part};
 
-/// The keys that lead to such a list in the spec of an Application, an ApplicationSet or a HelmRelease.
+/// The keys that lead to a list of patches in the spec of an Application, an ApplicationSet or a HelmRelease.
 const ENCLOSING_KEYS: [&str; 6] = [
     "template",
     "spec",
@@ -25,7 +25,7 @@ pub(crate) struct Patch {
     /// Absent if the patch names its object itself.
     pub target: Value,
     origin: Origin,
-    /// Whether `origin` is that of a string that holds the patch.
+    /// Whether the patch is written inline. If so, `origin` points at the string that holds it.
     is_inline: bool,
 }
 
@@ -219,7 +219,7 @@ fn path_in_operation(operation: &Value, field: &FieldPath, built: &Value) -> Opt
     same_field(inner, made, value)
 }
 
-/// Each field of a target is a pattern for the whole text.
+/// Each field of a `target` is a regular expression that must match the whole text.
 fn selects(pattern: &Value, text: &str) -> bool {
     let pattern = pattern.str();
     if pattern.is_empty() || pattern == text {

@@ -92,7 +92,7 @@ impl Provenance {
         built.standing_for(nearest)
     }
 
-    /// A list such as `args` changes as a whole, and a patch may have added just the item that is new.
+    /// A list such as `args` is reported as one change. This finds the patch, if any, that added its first new item.
     fn patched_item(&self, list: &FieldPath, earlier: &str) -> Option<Place> {
         let mut items = list.follow(&self.built).items().iter();
         let new = items.position(|item| !earlier.contains(&item.to_string()))?;
@@ -103,8 +103,8 @@ impl Provenance {
         })
     }
 
-    /// Where a template gives a field the wrong type, by the quotes that it adds or leaves out. `traced` is the place
-    /// of its value.
+    /// The template line that gives a field the wrong type by adding or omitting quotes. `traced` is the position that
+    /// the field's value was traced to.
     pub(super) fn wrong_quoting(&self, path: &FieldPath, traced: &Place) -> Option<Place> {
         let value = path.follow(&self.built);
         if let Some((original, origin)) = &self.original {

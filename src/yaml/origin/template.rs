@@ -7,7 +7,7 @@ use crate::value::{FieldPath, Step, Value};
 
 pub(super) struct Template<'a> {
     file: &'a Arc<Source>,
-    /// The object that it became.
+    /// The rendered object.
     built: &'a Value,
 }
 
@@ -16,7 +16,7 @@ impl<'a> Template<'a> {
         Self { file, built }
     }
 
-    /// The line that made `path`, or else the nearest one around it. `shown` is the line that it became.
+    /// The template line that renders `path`, or else its nearest ancestor. `shown` is the rendered line.
     pub(crate) fn nearest(&self, path: &FieldPath, shown: &str) -> Place {
         match self.index_of(path, shown) {
             Some(index) => self.place(index),
@@ -53,8 +53,8 @@ impl<'a> Template<'a> {
         (has_key(line, path.last_key()) && is_quoted).then(|| self.place(index))
     }
 
-    /// The only line that reads the same, else the one below the name of its item, else the only one with the field's
-    /// key, else as far as the keys of the path can be followed down the file.
+    /// Finds the line of `path`. Tries, in order: the only line equal to `shown`, the line below the list item's
+    /// `name`, the only line with the field's key, and the result of `follow_keys`.
     fn index_of(&self, path: &FieldPath, shown: &str) -> Option<usize> {
         if !self.can_make_the_object() {
             return None;
@@ -83,8 +83,8 @@ impl<'a> Template<'a> {
             .or_else(|| self.follow_keys(path))
     }
 
-    /// `file` may also be a kustomization or a `Chart.yaml`, where the object's own file is not at hand. The keys in
-    /// those are not the object's, so none of their lines is taken for it.
+    /// If the object's own file is not available, `file` is a kustomization or a `Chart.yaml`. The keys in those are
+    /// not the object's, so their lines must not be matched.
     fn can_make_the_object(&self) -> bool {
         let has_its_kind =
             |line: &str| line.starts_with("kind:") && line.contains(self.built["kind"].str());
@@ -122,7 +122,7 @@ impl<'a> Template<'a> {
     }
 }
 
-/// Whether a template's line can have made the line `shown`, whose key is `key`.
+/// Whether a template's line could have rendered as `shown`, whose key is `key`.
 pub(super) fn can_make(line: &str, shown: &str, key: &str) -> bool {
     bare(line) == bare(shown) || (has_key(line, key) && line.contains("{{"))
 }

@@ -1,27 +1,42 @@
 //! Names that say that their value is a credential, such as `DB_PASSWORD`, `apiKey` and `--token`.
 
 /// These count at the end of a longer word too, as in `PGPASSWORD`.
-const ENDINGS: &str =
-    "pass password passwd passphrase secret token apikey accesskey privatekey secretkey";
+#[rustfmt::skip]
+const ENDINGS: &[&str] = &[
+    "pass", "password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "privatekey", "secretkey",
+];
 
-const WORDS: &str = "auth authorization cookie credential credentials creds passwords pat pepper pw pwd salt sig \
-    signature";
+#[rustfmt::skip]
+const WORDS: &[&str] = &[
+    "auth", "authorization", "cookie", "credential", "credentials", "creds", "passwords", "pat", "pepper", "pw", "pwd",
+    "salt", "sig", "signature",
+];
 
 /// With one of these at its end, a name is about a credential and does not hold it, as in `TOKEN_URL`.
-const ATTRIBUTES: &str = "algorithm audience audiences checksum count dir domain enabled endpoint expiry file hash \
-    host id issuer length limit method mode name names namespace path port prefix provider ref scope seconds timeout \
-    ttl type uri url user username yaml yml";
+#[rustfmt::skip]
+const ATTRIBUTES: &[&str] = &[
+    "algorithm", "audience", "audiences", "checksum", "count", "dir", "domain", "enabled", "endpoint", "expiry", "file",
+    "hash", "host", "id", "issuer", "length", "limit", "method", "mode", "name", "names", "namespace", "path", "port",
+    "prefix", "provider", "ref", "scope", "seconds", "timeout", "ttl", "type", "uri", "url", "user", "username", "yaml",
+    "yml",
+];
 
 /// Words after which `key` does not mean a credential, as in `CACHE_KEY`.
-const PLAIN_KEYS: &str = "cache group idempotency label object partition primary public routing shard sort \
-    topology";
+#[rustfmt::skip]
+const PLAIN_KEYS: &[&str] = &[
+    "cache", "group", "idempotency", "label", "object", "partition", "primary", "public", "routing", "shard", "sort",
+    "topology",
+];
 
 /// Words after which `secret` means the name or the checksum of a Secret, as in `TLS_SECRET`.
-const NAMED_SECRETS: &str = "cert certs checksum pull tls";
+const NAMED_SECRETS: &[&str] = &["cert", "certs", "checksum", "pull", "tls"];
 
 pub(super) fn is_credential(name: &str) -> bool {
     let words = words(name);
-    words.last().is_some_and(|last| !has(ATTRIBUTES, last)) && has_credential_word(&words)
+    words
+        .last()
+        .is_some_and(|last| !ATTRIBUTES.contains(&last.as_str()))
+        && has_credential_word(&words)
 }
 
 /// Whether any part of a text may be such a name.
@@ -39,17 +54,13 @@ fn has_credential_word(words: &[String]) -> bool {
     words.iter().any(|word| {
         let previous = std::mem::replace(&mut previous, word);
         match word.as_str() {
-            "key" | "keys" => !previous.is_empty() && !has(PLAIN_KEYS, previous),
-            "secret" | "secrets" => !has(NAMED_SECRETS, previous),
-            "tokens" => has("access api auth bearer", previous),
+            "key" | "keys" => !previous.is_empty() && !PLAIN_KEYS.contains(&previous),
+            "secret" | "secrets" => !NAMED_SECRETS.contains(&previous),
+            "tokens" => matches!(previous, "access" | "api" | "auth" | "bearer"),
             "bypass" | "compass" | "multipass" | "overpass" => false,
-            word => has(WORDS, word) || ENDINGS.split(' ').any(|end| word.ends_with(end)),
+            word => WORDS.contains(&word) || ENDINGS.iter().any(|end| word.ends_with(end)),
         }
     })
-}
-
-fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 /// Whether the argument before one says that it is a credential.

@@ -8,8 +8,11 @@ use regex_lite::Regex;
 use super::names::{is_credential, mentions_credential};
 
 /// How the tokens of well-known services start.
-const TOKEN_PREFIXES: &str = "AIza AKIA ASIA GOCSPX- SG. dop_v1_ eyJ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glpat- \
-    hf_ hvs. npm_ pypi- rk_live_ sk- sk_live_ sk_test_ whsec_ xoxb- xoxp-";
+#[rustfmt::skip]
+const TOKEN_PREFIXES: &[&str] = &[
+    "AIza", "AKIA", "ASIA", "GOCSPX-", "SG.", "dop_v1_", "eyJ", "gho_", "ghp_", "ghr_", "ghs_", "ghu_", "github_pat_",
+    "glpat-", "hf_", "hvs.", "npm_", "pypi-", "rk_live_", "sk-", "sk_live_", "sk_test_", "whsec_", "xoxb-", "xoxp-",
+];
 const SHORTEST_TOKEN: usize = 20;
 /// A shorter run of letters and digits cannot be recognised as random.
 const SHORTEST_RANDOM_RUN: usize = 16;
@@ -19,29 +22,31 @@ const LONGEST_PLAIN_NUMBER: usize = 3;
 /// A value in quotes, which JSON inside a string escapes.
 const QUOTED: &str = r#"\\"(.*?)\\"|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"#;
 
-/// Patterns whose first group is a credential. Each is tried only on a text that contains the string listed before it.
-static FORMS: LazyLock<[(&str, Regex); 13]> = LazyLock::new(|| {
-    [
-        ("PRIVATE KEY", r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))"),
+/// Patterns whose first group is a credential. Each is tried only on a text that has the strings listed before it.
+#[rustfmt::skip]
+static FORMS: LazyLock<[(&[&str], Regex); 14]> = LazyLock::new(|| {
+    let forms: [(&[&str], &str); 14] = [
+        (&["PRIVATE KEY"], r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))"),
         // What follows the colon is a password, unless it is a port and a path.
-        ("@", r#"://[^\s:/@"]*:((?:\d*[^\s\d/"][^\s"]*|\d+))@"#),
-        ("@", r#"://([^\s:/@"]{16,})@"#),
+        (&["://", "@"], r#"://[^\s:/@"]*:((?:\d*[^\s\d/"][^\s"]*|\d+))@"#),
+        (&["://", "@"], r#"://([^\s:/@"]{16,})@"#),
         // GitHub takes a token as the user, with any password.
-        ("@", r#"://([A-Za-z0-9]{20,}):[^\s/@"]*@"#),
+        (&["://", "@"], r#"://([A-Za-z0-9]{20,}):[^\s/@"]*@"#),
         // An image, with a login before its registry.
-        ("@", r#"(?:^|[\s`"'])[\w.-]+:([^\s:/@]+)@[\w-]+\.[\w.:-]+/"#),
+        (&["@"], r#"(?:^|[\s`"'])[\w.-]+:([^\s:/@]+)@[\w-]+\.[\w.:-]+/"#),
         // Whoever has the address of a chat's webhook may post to it.
-        ("hook", r#"(?:hooks\.slack\.com|webhook\.office\.com|discord\w*\.com/api/webhooks)/([^\s"'`]+)"#),
-        ("login", r"\blogin +\S+\s+password +(\S+)"),
-        ("@tcp", r":([^\s:]+)@tcp\("),
-        ("@", r":(?:thin|oci):[^\s/@]+/([^\s@]+)@"),
-        ("B", r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})"),
+        (&["hook"], r#"(?:hooks\.slack\.com|webhook\.office\.com|discord\w*\.com/api/webhooks)/([^\s"'`]+)"#),
+        (&["login"], r"\blogin +\S+\s+password +(\S+)"),
+        (&["@tcp"], r":([^\s:]+)@tcp\("),
+        (&[":thin:"], r":thin:[^\s/@]+/([^\s@]+)@"),
+        (&[":oci:"], r":oci:[^\s/@]+/([^\s@]+)@"),
+        (&["B"], r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})"),
         // Flags that mean a password only to one program.
-        ("-u", r#"\s(?:-u|--user)[ =]["']?[A-Za-z$][^\s:/"']*:([^\s/"'][^\s"']*)"#),
-        ("-p", r#"\b(?:mysql|mariadb)\w* (?:[^\n;|&]*? )??-p["']?([^\s"']+)"#),
-        (" -", r#"\b(?:sshpass -p|redis-cli (?:[^\n;|&]*? )??-a) *["']?([^\s"']+)"#),
-    ]
-    .map(|(part, pattern)| (part, regex(pattern)))
+        (&["-u"], r#"\s(?:-u|--user)[ =]["']?[A-Za-z$][^\s:/"']*:([^\s/"'][^\s"']*)"#),
+        (&["-p"], r#"\b(?:mysql|mariadb)\w* (?:[^\n;|&]*? )??-p["']?([^\s"']+)"#),
+        (&[" -"], r#"\b(?:sshpass -p|redis-cli (?:[^\n;|&]*? )??-a) *["']?([^\s"']+)"#),
+    ];
+    forms.map(|(parts, pattern)| (parts, regex(pattern)))
 });
 
 /// A syntax that pairs a name with a value. The value is only read after a credential's name, which keeps the search
@@ -104,7 +109,8 @@ fn find_unless(text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
     let mut found = tokens(text);
     // Most texts are names, and this spares them the patterns.
     if text.contains([':', '=', ' ', '<']) {
-        for (_, form) in FORMS.iter().filter(|(part, _)| text.contains(part)) {
+        let has_all = |parts: &[&str]| parts.iter().all(|part| text.contains(part));
+        for (_, form) in FORMS.iter().filter(|(parts, _)| has_all(parts)) {
             let credentials = form.captures_iter(text).filter_map(|groups| groups.get(1));
             found.extend(credentials.map(|credential| credential.range()));
         }
@@ -201,7 +207,7 @@ fn is_token(word: &str) -> bool {
     if word.len() < SHORTEST_RANDOM_RUN {
         return false;
     }
-    let has_prefix = TOKEN_PREFIXES.split(' ').any(|it| word.starts_with(it));
+    let has_prefix = TOKEN_PREFIXES.iter().any(|it| word.starts_with(it));
     let mut runs = word.split(|c: char| !c.is_ascii_alphanumeric() && c != '+');
     if has_prefix && word.len() >= SHORTEST_TOKEN {
         // A name such as `sk-frontend-00001-deployment` has only short parts.

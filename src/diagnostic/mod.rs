@@ -186,7 +186,7 @@ impl std::ops::DerefMut for Diagnostic {
 }
 
 /// An object keeps at most this many diagnostics with the same code. The rest are only counted.
-const MOST_PER_OBJECT: usize = 100;
+const MAX_PER_OBJECT: usize = 100;
 
 /// What the rules found in one object.
 #[derive(Debug, Default)]
@@ -197,7 +197,7 @@ impl Diagnostics {
         let is_alike = |other: &&mut Diagnostic| {
             other.severity == diagnostic.severity && other.code == diagnostic.code
         };
-        match self.0.iter_mut().filter(is_alike).nth(MOST_PER_OBJECT - 1) {
+        match self.0.iter_mut().filter(is_alike).nth(MAX_PER_OBJECT - 1) {
             Some(last) => last.unshown += 1,
             None => self.0.push(diagnostic),
         }
@@ -263,7 +263,7 @@ impl Diagnostics {
 
     /// Sets `reported_as` on the diagnostic that was added last.
     pub(crate) fn reported_as(&mut self, field: impl Into<FieldPath>) {
-        // If `MOST_PER_OBJECT` was exceeded, the last diagnostic may not be the intended one.
+        // If `MAX_PER_OBJECT` was exceeded, the last diagnostic may not be the intended one.
         if self.0.iter().all(|diagnostic| diagnostic.unshown == 0)
             && let Some(latest) = self.0.last_mut()
         {

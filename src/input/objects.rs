@@ -150,11 +150,11 @@ fn false_indentation(value: &Value, origin: &Origin) -> Option<Diagnostic> {
 }
 
 fn not_an_object(value: &Value) -> Diagnostic {
-    // kubectl writes a list's `kind` after its items, so a dump that is cut off between two items is still valid YAML.
+    // A dump that is cut off between two items is still valid YAML.
     let (message, help) = if value.map().contains("items") {
         (
-            "this list has no `kind`, so it was probably cut short",
-            "make the dump again",
+            "this document has `items` but no `kind`, so it was probably cut short",
+            "kubectl writes `kind` after the items; run `kubectl get` again, and save all its output",
         )
     } else if value.is_map() {
         (

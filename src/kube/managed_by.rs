@@ -67,7 +67,7 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
     /// left.
     fn pending_deletion(
         &self,
-        _fate: DeployerChange,
+        _deployer_change: DeployerChange,
         _is_emptied: bool,
     ) -> Option<(String, &'static str)> {
         None

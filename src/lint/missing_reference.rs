@@ -45,7 +45,7 @@ const FILLED_IN_BY: [&str; 4] = [
 ];
 
 /// The help lists an object's keys only if there are at most this many.
-const MOST_KEYS: usize = 8;
+const MAX_KEYS: usize = 8;
 
 /// For a reference whose target is not in the input.
 pub(super) fn check_absent(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
@@ -270,7 +270,7 @@ pub(super) fn check_contents(reference: &Reference, related: &RelatedObjects) ->
     }
     let inventory = related.inventory(target.kind);
     if let [Presence::CreatedFor(producer)] = inventory.get(target) {
-        return check_made(reference, producer);
+        return check_generated_secret(reference, producer);
     }
     let is_also_made = inventory
         .get(target)
@@ -298,7 +298,7 @@ pub(super) fn check_contents(reference: &Reference, related: &RelatedObjects) ->
     check_keys(reference, &format!("the {target}"), present)
 }
 
-fn check_made(reference: &Reference, producer: &Manifest) -> Vec<Diagnostic> {
+fn check_generated_secret(reference: &Reference, producer: &Manifest) -> Vec<Diagnostic> {
     let is_added_to =
         is_filled_in(&producer.body) || is_filled_in(&producer.body["spec"]["template"]);
     match produced_keys(producer) {
@@ -357,7 +357,7 @@ fn missing_key(
         None if reference.purpose == Purpose::PinnedPod => {
             "keep the key for as long as the Revision is in `traffic`".into()
         }
-        None if (1..=MOST_KEYS).contains(&present.len()) => {
+        None if (1..=MAX_KEYS).contains(&present.len()) => {
             format!("add the key, or refer to {}", one_of(present))
         }
         None => "add the key, or remove this reference".into(),

@@ -60,7 +60,7 @@ const LISTS: [&str; 4] = [
 const INNER_LISTS: [(&str, &str); 2] = [("env", "name"), ("volumeMounts", "mountPath")];
 
 /// A message names at most this many dropped items.
-const MOST_NAMED: usize = 6;
+const MAX_NAMED: usize = 6;
 
 pub(super) fn check(parent: &Manifest) -> Vec<Diagnostic> {
     let Some(built) = Kustomized::of(parent) else {
@@ -88,8 +88,8 @@ fn check_list(built: &Kustomized, list: &str) -> Option<Diagnostic> {
     if dropped.is_empty() {
         return None;
     }
-    if dropped.len() > MOST_NAMED {
-        let more = dropped.split_off(MOST_NAMED - 1).len();
+    if dropped.len() > MAX_NAMED {
+        let more = dropped.split_off(MAX_NAMED - 1).len();
         dropped.push(format!("{more} more"));
     }
     let message = format!(

@@ -25,7 +25,7 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
 /// No container starts in less.
 const LEAST_BYTES: i64 = 64 << 10;
 /// No node has so many.
-const MOST_CPUS: i64 = 1000;
+const MAX_CPUS: i64 = 1000;
 
 pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
     let spec = template.spec;
@@ -54,7 +54,7 @@ fn check_amount(resource: &str, field: Field, diagnostics: &mut Diagnostics) {
         return;
     }
     let (amount, suffix) = match resource {
-        "cpu" if millis >= MOST_CPUS * 1000 => (format!("{} CPUs", millis / 1000), "m"),
+        "cpu" if millis >= MAX_CPUS * 1000 => (format!("{} CPUs", millis / 1000), "m"),
         "memory" | "ephemeral-storage" | "sizeLimit" if millis < LEAST_BYTES * 1000 => {
             (format!("{} bytes", millis as f64 / 1000.0), "Mi")
         }

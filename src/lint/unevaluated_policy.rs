@@ -26,7 +26,7 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         ValidatingAdmissionPolicy, or `gator test --filename POLICIES`.",
 };
 
-const MOST_NAMES: usize = 5;
+const MAX_NAMES: usize = 5;
 
 /// A policy that mentions none of these words does not apply to Knative objects or their children.
 const SUBJECTS: [&str; 7] = [
@@ -71,7 +71,7 @@ pub(super) fn check(planned: &Planned) -> Option<Diagnostic> {
                 false => "`knplan render | kyverno apply POLICIES --resource -`",
             },
         ));
-    let titles = some_of(&Vec::from_iter(titles), MOST_NAMES);
+    let titles = some_of(&Vec::from_iter(titles), MAX_NAMES);
     let message = format!(
         "knplan does not evaluate admission policies, and these may refuse or change what it plans: {titles}"
     );

@@ -137,12 +137,12 @@ fn has_harmless_volume(key: &Key, claim: &Value, related: &RelatedObjects) -> bo
     }
     let is_chosen = !named.is_empty() || !claim["volumeName"].is_empty();
     let candidates = if is_chosen { named } else { of_its_class };
-    !candidates.is_empty() && candidates.into_iter().all(is_harmless)
+    !candidates.is_empty() && candidates.into_iter().all(cannot_block_rollout)
 }
 
 /// Whether a volume pins every pod to one node, or is never attached to a node, so that its access mode is not
 /// enforced.
-fn is_harmless(volume: &Value) -> bool {
+fn cannot_block_rollout(volume: &Value) -> bool {
     let is_pinned = match volume["nodeAffinity"]["required"]["nodeSelectorTerms"].items() {
         [term] => term["matchExpressions"].items().iter().any(names_one_node),
         _ => false,

@@ -17,7 +17,7 @@ use crate::settings::Settings;
 use crate::value::{FieldPath, Value};
 
 /// etcd's limit on one request.
-const LARGEST_OBJECT: usize = 1536 << 10;
+const MAX_OBJECT_BYTES: usize = 1536 << 10;
 
 const CLOUD_RUN_PREFIXES: [&str; 2] = ["run.googleapis.com/", "cloud.googleapis.com/"];
 
@@ -73,6 +73,8 @@ impl Applier<'_> {
         }
         let mut attempt = self.attempt(&written, live, managed_by);
 
+        // Argo CD's `ignoreDifferences`: apply again with the ignored fields at their live values. If the result
+        // differs, add a note, and use that result under `RespectIgnoreDifferences=true`.
         if let (Some(managed_by), Some(live)) = (managed_by, live)
             && let ignored = IgnoredFields::of(managed_by.deployer.ignored_differences(), &written)
             && let Some(respected) = ignored.taken_from(live, &written)
@@ -125,7 +127,7 @@ impl Applier<'_> {
             is_recreated,
         } = self.admit(written, live, managed_by);
         decode_status(written, &mut diagnostics);
-        if object.json_size() > LARGEST_OBJECT {
+        if object.json_size() > MAX_OBJECT_BYTES {
             let message = format!(
                 "the {} is larger than the 1.5 MiB that a cluster stores",
                 object.key
@@ -251,8 +253,9 @@ impl Applier<'_> {
                 );
             }
             if is_about_the_spec(&refusal) {
-                // An apply drops the defaults inside lists, which causes more errors when the spec is immutable.
-                // Renaming the template would fix those, so validate the object as if it were new.
+                // An apply replaces whole lists, such as `containers`, and so drops their defaulted fields. With an
+                // immutable spec that causes extra errors. Report only this refusal and the errors that a new object
+                // would get.
                 diagnostics = admit_manifest(&mut applied.object.clone(), None, self.settings).0;
                 diagnostics.push(refusal);
             }

@@ -112,7 +112,8 @@ pub(super) fn unplanned(
 /// Adds the objects that could not be planned to both clusters, so that they are compared. Call this after the
 /// controllers have run.
 ///
-/// `unmodelled` has only manifests without errors. A manifest with an error is not applied, and changes nothing.
+/// `after` gets the `unmodelled` manifests, which the cluster may accept. `before` gets the base's unplanned objects
+/// that are in `after` or are pruned.
 pub(super) fn add_unplanned(
     live: &Live,
     pruned: &[Key],

@@ -12,8 +12,8 @@ use crate::settings::Settings;
 use crate::value::Text;
 
 /// How many Knative objects a warning names, and how many reasons it gives.
-const MOST_NAMES: usize = 20;
-const MOST_REASONS: usize = 5;
+const MAX_NAMES: usize = 20;
+const MAX_REASONS: usize = 5;
 
 /// What the diagnostics are made from, once the controllers have run.
 pub(super) struct PolicyReport<'a> {
@@ -75,8 +75,8 @@ impl PolicyReport<'_> {
         policies
     }
 
-    /// For each setting without which the namespace would refuse the pods of several objects, the names of those
-    /// objects. The setting gets one warning, which lists them all.
+    /// Some pods are admitted only if the cluster overrides a Knative default. Maps each such setting to the names of
+    /// the objects that need it, if there are several.
     fn dependents_by_setting(&self) -> BTreeMap<&str, String> {
         let mut by_setting: BTreeMap<&str, BTreeSet<&Key>> = BTreeMap::new();
         for (parent, finding) in self.findings_by_parent() {
@@ -184,7 +184,7 @@ impl PolicyReport<'_> {
             message += &format!(": {}", only.problem);
             help = format!("{}\n{help}", only.remedy);
         } else {
-            let most = number_to_list(reasons.len(), MOST_REASONS);
+            let most = number_to_list(reasons.len(), MAX_REASONS);
             for (violation, affected) in reasons.iter().take(most) {
                 let affected = named(affected.iter().copied());
                 help += "\n";
@@ -311,7 +311,7 @@ fn named<'a>(parents: impl Iterator<Item = &'a Key>) -> String {
     }
     let mut groups = Vec::new();
     for (kind, names) in by_kind {
-        let most = number_to_list(names.len(), MOST_NAMES);
+        let most = number_to_list(names.len(), MAX_NAMES);
         let shown = names.iter().take(most);
         let mut words: Vec<String> = shown.map(|name| quote(name)).collect();
         if names.len() > most {

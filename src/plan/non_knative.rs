@@ -1,5 +1,5 @@
 //! The non-Knative manifests that affect a plan: ConfigMaps and Secrets, Kubernetes Services that take up a name,
-//! claims, and namespace policies.
+//! PersistentVolumeClaims, ClusterDomainClaims, and namespace policies.
 
 use super::live::stored;
 use crate::cluster::Cluster;

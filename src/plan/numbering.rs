@@ -40,12 +40,12 @@ impl Pin<'_> {
     }
 }
 
-/// For a plan with no base and no dump. Where traffic pins a Revision, adds the number of the template's Revision to
-/// `known`.
+/// For a plan with no base and no dump. Where traffic pins a Revision, guesses which number the current template's
+/// Revision has, and adds it to `known`.
 ///
-/// People pin a Revision to keep traffic away from a newer template, so the template gets the next number. The
-/// exception is traffic that names several Revisions and not the latest: the template is then assumed to be the highest
-/// of them.
+/// People pin a Revision to keep traffic away from a newer template, so the template gets the next number. If traffic
+/// pins several Revisions and has no `latestRevision` target, the highest pinned Revision is assumed to be the current
+/// template.
 pub(super) fn number_after_pins(
     parents: &BTreeMap<Key, Manifest>,
     known: &mut FxHashMap<Key, i64>,

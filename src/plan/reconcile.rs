@@ -14,8 +14,9 @@ pub(super) struct Reconciler<'a> {
     pub world: &'a World<'a>,
     pub before: &'a Cluster,
     pub pruned: &'a [Key],
-    /// The live objects that have no manifest, and that changed settings may affect.
-    pub live_only: &'a [Key],
+    /// All top-level Knative objects in the cluster, if the settings may have changed. This is how those without a
+    /// manifest get reconciled.
+    pub live_roots: &'a [Key],
 }
 
 type Parents = BTreeMap<Key, Manifest>;
@@ -91,7 +92,7 @@ impl Reconciler<'_> {
         for key in self.pruned {
             engine.delete(key);
         }
-        for key in parents.keys().chain(self.live_only) {
+        for key in parents.keys().chain(self.live_roots) {
             engine.enqueue_with_descendants(key);
         }
         Reconciled {

@@ -36,7 +36,7 @@ pub(super) fn named(
     }
 }
 
-/// The release that the dump's newest Deployment resembles, or else the newest release that knplan models.
+/// The release that the dump's newest Deployment resembles, or else the default release.
 pub(super) fn assumed(live: &Live) -> &'static Release {
     let mut newest_first = live.oldest_first(Kind::Deployment).into_iter().rev();
     let resembled = newest_first.find_map(|deployment| release_of_deployment(deployment));

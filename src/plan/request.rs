@@ -19,7 +19,8 @@ pub struct Options {
     pub cluster_domain: Option<String>,
     pub apply: Method,
     pub prune: bool,
-    /// With no settings, plan for a stock cluster, and do not assume that feature gates are open.
+    /// `--default-settings`. Without it, if no settings are found, a field that needs a feature flag only gets a
+    /// warning.
     pub default_settings: bool,
     /// Report the settings that Knative refuses as warnings, and plan under their defaults.
     pub tolerates_invalid_settings: bool,

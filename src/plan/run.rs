@@ -67,7 +67,8 @@ pub(super) fn unless_stopped(mut plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
     if diagnostics.iter().any(is_bad_setting) {
         diagnostics.retain(stops);
     }
-    // An object that seems to be missing may be in the file that cannot be read.
+    // An object that seems to be missing may be in the file that cannot be read. A volume mount refers to its own
+    // manifest, so that error stays.
     diagnostics.retain(|it| it.code != Code::MissingReference || is_about_a_mount(it));
     Err(diagnostics)
 }
@@ -119,12 +120,12 @@ fn run_under(
     non_knative::add(&mut after, manifests, &mut diagnostics);
 
     // Changed settings also affect the live objects that have no manifest.
-    let live_only = if resolved.may_have_changed {
+    let live_roots = if resolved.may_have_changed {
         unowned_parents(&before)
     } else {
         Vec::new()
     };
-    let in_use = namespaces_of(parents.keys().chain(&live_only));
+    let in_use = namespaces_of(parents.keys().chain(&live_roots));
     for namespace in &in_use {
         diagnostics.extend(wildcard::reconcile(&mut after, namespace, &world));
     }
@@ -142,7 +143,7 @@ fn run_under(
         world: &world,
         before: &before,
         pruned: &pruned,
-        live_only: &live_only,
+        live_roots: &live_roots,
     };
     let Reconciled {
         accepted,
@@ -164,7 +165,7 @@ fn run_under(
         .chain(&settled.written)
         .collect();
     if resolved.changes_min_scale() {
-        touched.extend(&live_only);
+        touched.extend(&live_roots);
     }
     let mut roots = roots(&touched, &before, &after);
     roots.extend(wildcard_certificates(&in_use, &before, &after));
@@ -175,7 +176,7 @@ fn run_under(
         resolved: &resolved,
         baseline,
     };
-    let candidates = roots.iter().chain(&live_only);
+    let candidates = roots.iter().chain(&live_roots);
     let collected = collector.collect(candidates, &mut after, &mut diagnostics);
     for revision in &collected {
         roots.extend(topmost_parent(revision, &before));
@@ -220,7 +221,7 @@ fn run_under(
     };
     lint::check_relations(&planned, &mut diagnostics);
     diagnostic::sort(&mut diagnostics);
-    keep_one_warning_per_gate(&mut diagnostics);
+    keep_one_warning_per_setting(&mut diagnostics);
     Plan {
         environment: None,
         baseline,
@@ -328,8 +329,8 @@ fn topmost_parent(key: &Key, cluster: &Cluster) -> Option<Key> {
     Some(topmost.key.clone())
 }
 
-/// `diagnostics` are in file order, so the first use of each gate is the one that is kept.
-fn keep_one_warning_per_gate(diagnostics: &mut Vec<Diagnostic>) {
+/// `diagnostics` are in file order, so the first use of each assumed setting is the one that is kept.
+fn keep_one_warning_per_setting(diagnostics: &mut Vec<Diagnostic>) {
     let mut gates = FxHashSet::default();
     diagnostics.retain(|diagnostic| {
         let setting = diagnostic.assumed_setting.clone();

@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostic;
 use crate::settings::history::retired;
 use crate::settings::{
     ConfigMaps, DEFAULT_CLUSTER_DOMAIN, QUEUE_PROXY_REPOSITORY, Release, Settings,
-    dropped_queue_image, ingress_not_chosen, is_modelled, refusal, wrong_header,
+    dropped_queue_image, ingress_not_chosen, is_modelled, refusal, wrong_type_meta,
 };
 
 pub(super) struct Resolved {
@@ -89,7 +89,7 @@ pub(super) fn resolve(
         .or(live.release)
         .unwrap_or_else(|| release::assumed(live));
     let all = request.manifests.iter().chain(&request.config);
-    diagnostics.extend(all.filter_map(|manifest| wrong_header(manifest, named)));
+    diagnostics.extend(all.filter_map(|manifest| wrong_type_meta(manifest, named)));
     let mut settings = read(now, chosen, options, diagnostics);
     settings.is_release_assumed = named.is_none();
     if baseline == Baseline::Live && !options.default_settings {

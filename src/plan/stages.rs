@@ -14,7 +14,7 @@ use crate::settings::{Settings, is_modelled};
 use crate::value::Text;
 
 /// The most objects that all stages together may plan. Ten settings in a cluster of 1,000 Services come close.
-const MOST_OBJECTS: usize = 200_000;
+const MAX_OBJECTS: usize = 200_000;
 
 /// Empty if fewer than two settings change, or if planning every stage would take too long.
 pub(super) fn stages(
@@ -28,7 +28,7 @@ pub(super) fn stages(
         return Vec::new();
     };
     let steps = steps(earlier, later);
-    if steps.len() < 2 || steps.len() * live.cluster.objects().count() > MOST_OBJECTS {
+    if steps.len() < 2 || steps.len() * live.cluster.objects().count() > MAX_OBJECTS {
         return Vec::new();
     }
     let plan = |config_maps: &_, release| {

@@ -3,7 +3,7 @@
 use super::detail::Detail;
 use super::effect::{Effect, alarm, merged};
 use super::style::{ALARM, BOLD, CHANGED, DIM, LABEL, Line, REMOVED};
-use super::words::{MOST_NAMES, shares, span};
+use super::words::{MAX_NAMES, shares, span};
 use super::{cost, urls};
 use crate::diff::{Action, Block, Member, NewRevision, RiskKind, Target, Traffic, Trigger};
 use crate::redact;
@@ -12,7 +12,7 @@ use crate::redact;
 pub(super) fn revision(block: &Block) -> Option<Line> {
     let first = &block.members[0];
     let Some(new) = first.section.new_revisions.first() else {
-        let line = Line::emphasized(LABEL, "no new revision");
+        let line = Line::styled_unescaped(LABEL, "no new revision");
         return first.section.keeps_revision.then_some(line);
     };
     let reason = match new.trigger {
@@ -21,12 +21,12 @@ pub(super) fn revision(block: &Block) -> Option<Line> {
         Trigger::Recreated => ", because its owner is deleted and made again",
         Trigger::Missing => ", because the cluster has no Revision of the current template",
     };
-    let mut line = Line::emphasized(LABEL, "new revision");
+    let mut line = Line::styled_unescaped(LABEL, "new revision");
     let mut all = block.sections().flat_map(|it| &it.new_revisions);
     if unnamed_revision(first).is_none() && all.all(|other| other.name == new.name) {
         line = line.unescaped(" ").add(BOLD, &new.name);
         if first.review.guesses_number(new) {
-            line = line.emphasize(DIM, " (the number is a guess)");
+            line = line.add_unescaped(DIM, " (the number is a guess)");
         }
     }
     Some(line.unescaped(reason))
@@ -79,14 +79,15 @@ fn target(target: &Target) -> Line {
 
 fn restart(member: &Member) -> Vec<Line> {
     let revisions = &member.section.restarted;
-    let line = Line::emphasized(CHANGED, "the pods of ").names(CHANGED, revisions, revisions.len());
+    let line =
+        Line::styled_unescaped(CHANGED, "the pods of ").names(CHANGED, revisions, revisions.len());
     Vec::from_iter((!revisions.is_empty()).then_some(line))
 }
 
 fn collected(member: &Member) -> Vec<Line> {
     let revisions = &member.section.collected;
     let names = Line::default().names(REMOVED, revisions, revisions.len());
-    let line = names.emphasize(DIM, "  (deleted under config-gc)");
+    let line = names.add_unescaped(DIM, "  (deleted under config-gc)");
     Vec::from_iter((!revisions.is_empty()).then_some(line))
 }
 
@@ -95,7 +96,7 @@ pub(super) fn traffic(member: &Member) -> Vec<Line> {
     let mut lines = Vec::new();
     let mut new_revisions = section.new_revisions.iter();
     if let Some(pinned) = new_revisions.find_map(|new| new.pinned.as_ref()) {
-        let line = Line::emphasized(ALARM, "none to the new revision");
+        let line = Line::styled_unescaped(ALARM, "none to the new revision");
         lines.push(match pinned.is_empty() || section.main_shift().is_some() {
             true => line,
             false => line.unescaped(": it stays with ").plain(shares(pinned)),
@@ -118,12 +119,12 @@ pub(super) fn traffic(member: &Member) -> Vec<Line> {
 fn split(shift: &Traffic, unnamed: Option<&NewRevision>) -> Line {
     let mut line = Line::default();
     if !shift.host.is_empty() {
-        line = line.emphasize(DIM, "host ");
-        line = line.add(DIM, &shift.host).emphasize(DIM, ": ");
+        line = line.add_unescaped(DIM, "host ");
+        line = line.add(DIM, &shift.host).add_unescaped(DIM, ": ");
     }
     let new = unnamed.and_then(|new| shift.after.iter().find(|it| it.revision_name == new.name));
     if let Some(share) = new {
-        line = line.emphasize(BOLD, format!("{}% to the new revision", share.percent));
+        line = line.add_unescaped(BOLD, format!("{}% to the new revision", share.percent));
     } else {
         if !shift.before.is_empty() {
             line = line.plain(shares(&shift.before)).unescaped(" → ");
@@ -139,9 +140,9 @@ fn split(shift: &Traffic, unnamed: Option<&NewRevision>) -> Line {
         line = line.unescaped(format!(" in steps of {step}% over {duration}"));
     }
     if !shift.unknown.is_empty() {
-        line = line.emphasize(CHANGED, "  (the template of ");
-        line = line.names(CHANGED, &shift.unknown, MOST_NAMES);
-        line = line.emphasize(CHANGED, " is unknown)");
+        line = line.add_unescaped(CHANGED, "  (the template of ");
+        line = line.names(CHANGED, &shift.unknown, MAX_NAMES);
+        line = line.add_unescaped(CHANGED, " is unknown)");
     }
     line
 }

@@ -40,7 +40,7 @@ pub(super) fn effect(block: &Block) -> Option<Effect> {
     let named = ["cpu", "memory"].into_iter().zip(requests(&sum));
     let requests = Vec::from_iter(named.filter_map(|(name, it)| Some(format!("{name} {}", it?))));
     if sum.before != sum.after && !requests.is_empty() {
-        line = line.emphasize(DIM, format!("  ({})", requests.join(", ")));
+        line = line.add_unescaped(DIM, format!("  ({})", requests.join(", ")));
     }
     Some(("min pods", line))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::words::{MOST_NAMES, count, wrapped};
+use super::words::{MAX_NAMES, count, wrapped};
 use crate::diagnostic::{
     Diagnostic, DiagnosticGroup, Severity, Subject, escape_invisible, group_by_line, is_invisible,
     merge_across_objects, quote, some_of, split_list,
@@ -16,7 +16,7 @@ use crate::source::Place;
 /// The longest namespace and the longest name that a cluster takes, with a slash between them.
 const LONGEST_TITLE: usize = 63 + 1 + 253;
 /// How many other lines with the same problem are listed.
-const MOST_PLACES: usize = 40;
+const MAX_PLACES: usize = 40;
 
 /// How much is printed of each diagnostic.
 #[derive(Clone, Copy, PartialEq)]
@@ -79,7 +79,7 @@ fn to_snippets<'a>(group: &DiagnosticGroup<'a>, form: Form) -> Group<'a> {
         rendering = rendering.element(Level::NOTE.message(escape_invisible(&context).into_owned()));
     }
     if !group.elsewhere.is_empty() {
-        let list = wrapped("also in ", &elsewhere(group, MOST_PLACES));
+        let list = wrapped("also in ", &elsewhere(group, MAX_PLACES));
         rendering = rendering.element(Level::NOTE.message(list.join("\n")));
     }
     let help = diagnostic.help.iter().flat_map(|help| help.lines());
@@ -167,7 +167,7 @@ fn elsewhere(group: &DiagnosticGroup, most: usize) -> Vec<String> {
         if other.environments != group.environments {
             details.extend(environments(&other.environments));
         }
-        let mut entry = some_of(&quoted_titles(&other.subjects), MOST_NAMES);
+        let mut entry = some_of(&quoted_titles(&other.subjects), MAX_NAMES);
         if !details.is_empty() {
             entry += &format!(" ({})", details.join(", "));
         }
@@ -192,7 +192,7 @@ fn objects(subjects: &[&Subject]) -> Option<String> {
         _ => format!(
             "in {}: {}",
             count(titles.len(), kind),
-            some_of(&titles, MOST_NAMES)
+            some_of(&titles, MAX_NAMES)
         ),
     })
 }
@@ -212,11 +212,11 @@ pub(super) fn title(subject: &Subject) -> String {
 
 fn environments(names: &[&str]) -> Option<String> {
     let names: Vec<String> = names.iter().map(|name| quote(name)).collect();
-    let listed = some_of(&names, MOST_NAMES);
+    let listed = some_of(&names, MAX_NAMES);
     match names.len() {
         0 => None,
         1 => Some(format!("in the environment {listed}")),
-        2..=MOST_NAMES => Some(format!("in the environments {listed}")),
+        2..=MAX_NAMES => Some(format!("in the environments {listed}")),
         number => Some(format!("in {number} environments: {listed}")),
     }
 }
@@ -237,7 +237,7 @@ pub(super) fn one_line(group: &DiagnosticGroup) -> String {
         line = format!("{place:?}: {line}");
     }
     if !group.elsewhere.is_empty() {
-        line += &format!("; also in {}", elsewhere(group, 2 * MOST_NAMES).join(", "));
+        line += &format!("; also in {}", elsewhere(group, 2 * MAX_NAMES).join(", "));
     }
     escape_invisible(&line).into_owned()
 }

@@ -8,16 +8,16 @@ use super::detail::Detail;
 use super::placeholders;
 use super::style::{ALARM, DIM, LABEL, Line};
 use super::table::cut_to;
-use super::words::{MOST_NAMES, distinct_titles};
+use super::words::{MAX_NAMES, distinct_titles};
 use crate::diff::Member;
 use crate::kube::Key;
 
 const LABEL_WIDTH: usize = 13;
 
 /// With more lines of one kind than this, similar lines are merged.
-pub(super) const MOST_IN_FULL: usize = 6;
+pub(super) const MAX_IN_FULL: usize = 6;
 
-const MOST_PATTERNS: usize = 30;
+const MAX_PATTERNS: usize = 30;
 
 /// A label, such as "traffic", and what it says.
 pub(super) type Effect = (&'static str, Line);
@@ -28,7 +28,7 @@ pub(super) fn labelled(label: &str) -> Line {
 
 /// Adds a note in parentheses, with `start` highlighted.
 pub(super) fn alarm(line: Line, start: &str, rest: &str) -> Line {
-    let line = line.unescaped("  (").emphasize(ALARM, start);
+    let line = line.unescaped("  (").add_unescaped(ALARM, start);
     line.unescaped(format!("{rest})"))
 }
 
@@ -39,7 +39,7 @@ pub(super) fn merged(
     detail: Detail,
     describe: impl Fn(&Member) -> Vec<Line>,
 ) -> Vec<Effect> {
-    merged_beyond(MOST_IN_FULL, members, label, detail, describe)
+    merged_beyond(MAX_IN_FULL, members, label, detail, describe)
 }
 
 /// If there are more than `most` lines, those that differ only in the object's name are merged, with NAME as a
@@ -66,7 +66,7 @@ pub(super) fn merged_beyond(
         lines.push(Scope::of(members).added_to(line, &all, is_by_pattern));
     }
     if detail < Detail::Full {
-        cut_to(&mut lines, MOST_PATTERNS, 0);
+        cut_to(&mut lines, MAX_PATTERNS, 0);
     }
     lines.into_iter().map(|line| (label, line)).collect()
 }
@@ -116,15 +116,15 @@ impl<'a> Scope<'a> {
         let text = line.text();
         let has = |name: &str| text.contains(name.rsplit('/').next().unwrap_or(name));
         let number = self.parents.len();
-        if is_by_pattern && number > 1 && (number > MOST_NAMES || number == all.parents.len()) {
-            line = line.emphasize(DIM, format!("  ×{number}"));
+        if is_by_pattern && number > 1 && (number > MAX_NAMES || number == all.parents.len()) {
+            line = line.add_unescaped(DIM, format!("  ×{number}"));
         } else if number < all.parents.len() && !self.parents.iter().all(|it| has(&it.name)) {
             let titles = distinct_titles(self.parents);
-            line = line.unescaped("  for ").names(DIM, &titles, MOST_NAMES);
+            line = line.unescaped("  for ").names(DIM, &titles, MAX_NAMES);
         }
         let names = Vec::from_iter(self.environments);
         if names.len() < all.environments.len() && !names.iter().all(|it| has(it)) {
-            line = line.unescaped("  in ").names(DIM, &names, MOST_NAMES);
+            line = line.unescaped("  in ").names(DIM, &names, MAX_NAMES);
         }
         line
     }

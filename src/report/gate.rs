@@ -6,7 +6,7 @@ use super::words::title;
 use crate::diagnostic::{escape_invisible, some_of};
 use crate::diff::{Outcome, Risk, RiskKind};
 
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 
 /// A line for each kind of risk that blocks the change, or that the rest of the review cannot show. `show` formats a
 /// name.
@@ -47,7 +47,7 @@ fn objects(risks: &[&Risk], names_environments: bool, show: fn(&str) -> String) 
             .push(risk);
     }
     let list =
-        |names: BTreeSet<&str>| some_of(&Vec::from_iter(names.into_iter().map(show)), MOST_NAMES);
+        |names: BTreeSet<&str>| some_of(&Vec::from_iter(names.into_iter().map(show)), MAX_NAMES);
     let describe = |(name, risks): (&String, &Vec<&Risk>)| {
         let environments = risks.iter().filter_map(|it| it.environment.as_deref());
         let environments = list(environments.filter(|_| names_environments).collect());
@@ -64,5 +64,5 @@ fn objects(risks: &[&Risk], names_environments: bool, show: fn(&str) -> String) 
             name
         }
     };
-    some_of(&Vec::from_iter(by_name.iter().map(describe)), MOST_NAMES)
+    some_of(&Vec::from_iter(by_name.iter().map(describe)), MAX_NAMES)
 }

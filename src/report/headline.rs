@@ -12,8 +12,8 @@ use crate::diagnostic::{DiagnosticGroup, group_by_line};
 use crate::diff::{Affected, Highlight, Impact, MinPods, Outcome, Section, main_highlights};
 
 /// With more objects or environments than this, only their number is shown.
-const MOST_NAMES: usize = 2;
-const MOST_ENVIRONMENTS: usize = 12;
+const MAX_NAMES: usize = 2;
+const MAX_ENVIRONMENTS: usize = 12;
 
 /// The headline, and a line of environment names if the headline only counts them. Empty if nothing planned differs.
 pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
@@ -26,7 +26,7 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     if !errors.is_empty() {
         let number = DiagnosticGroup::total(&errors);
         line = line
-            .emphasize(ALARM, count(number, "error"))
+            .add_unescaped(ALARM, count(number, "error"))
             .unescaped(". ");
     }
     let (subject, parents) = subject(outcome, &environments);
@@ -36,11 +36,11 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
         Some(first) if !first.is_risk() => line.unescaped(": "),
         Some(_) if highlights.len() == 1 => line
             .unescaped(". ")
-            .emphasize(ALARM, "Risk:")
+            .add_unescaped(ALARM, "Risk:")
             .unescaped(" "),
         Some(_) => line
             .unescaped(". ")
-            .emphasize(ALARM, "Risks:")
+            .add_unescaped(ALARM, "Risks:")
             .unescaped(" "),
         None => line,
     };
@@ -52,8 +52,8 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
         line = line.unescaped(format!(" {sentence}"));
     }
     let mut lines = vec![line];
-    if environments.len() > MOST_NAMES {
-        lines.push(words("Environments: ").names(PLAIN, &environments, MOST_ENVIRONMENTS));
+    if environments.len() > MAX_NAMES {
+        lines.push(words("Environments: ").names(PLAIN, &environments, MAX_ENVIRONMENTS));
     }
     lines
 }
@@ -74,9 +74,9 @@ fn subject(outcome: &Outcome, environments: &[&str]) -> (Line, usize) {
         number => (counted(parents.iter().copied()), number),
     };
     let verb = if number == 1 { "changes" } else { "change" };
-    let mut line = Line::emphasized(BOLD, format!("{what} {verb}"));
+    let mut line = Line::styled_unescaped(BOLD, format!("{what} {verb}"));
     if !environments.is_empty() {
-        let place = in_environments(environments, MOST_NAMES);
+        let place = in_environments(environments, MAX_NAMES);
         line = line.unescaped(" ").join(place);
     }
     let lead = if parents.is_empty() {
@@ -140,7 +140,7 @@ fn clauses(
         }
         let names = BTreeSet::from_iter(affected.iter().filter_map(|it| it.environment));
         if (1..environments).contains(&names.len()) {
-            let place = in_environments(&Vec::from_iter(names), MOST_NAMES);
+            let place = in_environments(&Vec::from_iter(names), MAX_NAMES);
             line = line.unescaped(" ").join(place);
         }
         previous = titles;

@@ -14,8 +14,8 @@ use crate::diagnostic::some_of;
 use crate::diff::{Block, FieldChange, Member, RiskKind, Section, SettingChange};
 use crate::kube::{Key, Kind};
 
-const MOST_FIELDS: usize = 12;
-const MOST_VARIABLES: usize = 2;
+const MAX_FIELDS: usize = 12;
+const MAX_VARIABLES: usize = 2;
 
 pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     let mut effects = Vec::new();
@@ -29,7 +29,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     if members.is_empty() {
         return effects;
     }
-    let changed = |text: String| Line::emphasized(CHANGED, text);
+    let changed = |text: String| Line::styled_unescaped(CHANGED, text);
     // An edit never restarts an existing Revision's pods, so restarts in edited objects are due to the settings too.
     let all = [members, &block.edited].concat();
     let restarted = counted_if(&all, |it| !it.restarted.is_empty());
@@ -39,7 +39,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     let reasons = block.settings.iter().flat_map(|setting| &setting.reasons);
     for (position, reason) in reasons.enumerate() {
         let undoes = if reason.is_undone { "undoes " } else { "" };
-        let release = Line::emphasized(DIM, format!("{undoes}{}: ", reason.release));
+        let release = Line::styled_unescaped(DIM, format!("{undoes}{}: ", reason.release));
         let label = if position == 0 { "why" } else { "" };
         effects.push((label, release.unescaped(reason.text)));
     }
@@ -92,12 +92,12 @@ pub(super) fn children(members: &[Member]) -> Vec<Line> {
         }
     }
     let mut lines = Vec::new();
-    if by_field.len() > MOST_FIELDS {
+    if by_field.len() > MAX_FIELDS {
         lines.extend(take_variables(&mut by_field));
     }
     let mut groups = Vec::from_iter(by_field);
     groups.sort_by_key(|(_, group)| Reverse(group.parents.len()));
-    let most = lines.len() + MOST_FIELDS;
+    let most = lines.len() + MAX_FIELDS;
     for ((kind, what), group) in &groups {
         let label = times(group.parents.len()).plain(format!("{} {what}", kind.title()));
         let shown = field_lines(label, &group.fields);
@@ -109,7 +109,7 @@ pub(super) fn children(members: &[Member]) -> Vec<Line> {
         };
         lines.extend(shown.into_iter().take(most_lines));
     }
-    if groups.len() > MOST_FIELDS {
+    if groups.len() > MAX_FIELDS {
         cut_to(&mut lines, most, 4);
     }
     lines
@@ -137,7 +137,7 @@ fn take_variables(groups: &mut BTreeMap<(Kind, String), Group>) -> Vec<Line> {
     let mut lines = Vec::new();
     for ((Reverse(parents), is_lost), names) in by_change {
         let verb = if is_lost { "loses" } else { "gains" };
-        let names = some_of(&names, MOST_VARIABLES);
+        let names = some_of(&names, MAX_VARIABLES);
         let text = format!("Deployment containers[queue-proxy].env  {verb} {names}");
         lines.push(times(parents).plain(text));
     }

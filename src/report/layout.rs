@@ -6,17 +6,17 @@ use super::consequences;
 use super::detail::Detail;
 use super::effect::labelled;
 use super::style::{ADDED, BOLD, CHANGED, DIM, Line, PLAIN, REMOVED, render, words};
-use super::table::{MOST_ROWS, Row, cut_to, table};
+use super::table::{MAX_ROWS, Row, cut_to, table};
 use super::values::as_text;
-use super::words::{MOST_NAMES, counted, distinct_titles, in_environments, title, totals, wrapped};
+use super::words::{MAX_NAMES, counted, distinct_titles, in_environments, title, totals, wrapped};
 use super::{placeholders, settings};
 use crate::diff::{Action, Block, Cause, Change, FieldChange, Section};
 use crate::source::Place;
 
-const MOST_OBJECT_LINES: usize = 6 * MOST_ROWS;
-const MOST_BESIDE_CAUSES: usize = 10;
+const MAX_OBJECT_LINES: usize = 6 * MAX_ROWS;
+const MAX_BESIDE_CAUSES: usize = 10;
 /// With more objects than this, their names are listed below the heading.
-const MOST_IN_HEADING: usize = 3;
+const MAX_IN_HEADING: usize = 3;
 
 pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
     let mut lines = heading(block);
@@ -47,7 +47,7 @@ pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
         Detail::Fields => children(section),
         Detail::Full => objects_in_full(section),
     });
-    lines.extend(shown_for(block).map(|note| Line::indented(2).join(note)));
+    lines.extend(first_member_note(block).map(|note| Line::indented(2).join(note)));
     lines
 }
 
@@ -56,13 +56,13 @@ fn heading(block: &Block) -> Vec<Line> {
     let mut below = Vec::new();
     if !block.is_settings() {
         let titles = titles(block);
-        first = Line::default().names(BOLD, &titles, MOST_IN_HEADING);
-        if titles.len() > MOST_IN_HEADING {
+        first = Line::default().names(BOLD, &titles, MAX_IN_HEADING);
+        if titles.len() > MAX_IN_HEADING {
             first = Line::styled(BOLD, counted(block.parents()));
             let lines = wrapped("", &titles).into_iter();
             below = match block.has_risk() {
                 true => lines.map(|it| Line::indented(2).plain(it)).collect(),
-                false => vec![Line::indented(2).names(PLAIN, &titles, MOST_NAMES)],
+                false => vec![Line::indented(2).names(PLAIN, &titles, MAX_NAMES)],
             };
         }
         match block.first().action {
@@ -89,7 +89,7 @@ pub(super) fn titles(block: &Block) -> Vec<String> {
 pub(super) fn most_names(block: &Block) -> usize {
     match block.has_risk() {
         true => block.members.len(),
-        false => MOST_NAMES,
+        false => MAX_NAMES,
     }
 }
 
@@ -104,7 +104,7 @@ pub(super) fn environments(block: &Block) -> Option<Line> {
 
 /// The note that a group's fields are those of its first member. None if all members have the same fields, apart from
 /// names.
-pub(super) fn shown_for(block: &Block) -> Option<Line> {
+pub(super) fn first_member_note(block: &Block) -> Option<Line> {
     let wording = |section: &Section| {
         let alone = |row| table(vec![Row { place: None, ..row }], 0, Detail::Fields);
         let mut lines = Vec::from_iter(edits(section).into_iter().flat_map(alone));
@@ -158,8 +158,8 @@ pub(super) fn children(section: &Section) -> Vec<Line> {
     }
     // If there is a new Revision, these changes mostly follow from its causes, so fewer are shown.
     let most = match section.has_causes() {
-        true => MOST_BESIDE_CAUSES,
-        false => MOST_OBJECT_LINES,
+        true => MAX_BESIDE_CAUSES,
+        false => MAX_OBJECT_LINES,
     };
     cut_to(&mut lines, most, 2);
     lines

@@ -9,11 +9,11 @@ const BAR_WIDTH: i64 = 32;
 const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const MILESTONES: usize = 5;
 /// The rollouts after these get only a heading.
-const MOST_IN_FULL: usize = 3;
+const MAX_IN_FULL: usize = 3;
 /// The rollouts after these are only counted.
-const MOST_LISTED: usize = 30;
-const MOST_TAGS: usize = 5;
-const MOST_REVISIONS: usize = 8;
+const MAX_LISTED: usize = 30;
+const MAX_TAGS: usize = 5;
+const MAX_REVISIONS: usize = 8;
 
 pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
     if timelines.is_empty() {
@@ -22,9 +22,9 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
     }
     let groups: Vec<&[Timeline]> = timelines.chunk_by(have_same_steps).collect();
     let mut lines = Vec::new();
-    for (position, group) in groups.iter().enumerate().take(MOST_LISTED) {
+    for (position, group) in groups.iter().enumerate().take(MAX_LISTED) {
         lines.push(heading(group));
-        if position < MOST_IN_FULL {
+        if position < MAX_IN_FULL {
             lines.extend(table(&group[0]));
             lines.push(Line::default());
         }
@@ -35,7 +35,7 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
         count(timelines.len(), "rollout"),
         span(longest)
     );
-    if groups.len() > MOST_IN_FULL {
+    if groups.len() > MAX_IN_FULL {
         summary += " `-o json` has every step of each.";
     }
     lines.push(Line::styled(BOLD, summary));
@@ -66,7 +66,7 @@ fn heading(group: &[Timeline]) -> Line {
     );
 
     let tags = group.iter().map(|timeline| timeline.tag.as_str());
-    let tags: Vec<&str> = tags.filter(|tag| !tag.is_empty()).take(MOST_TAGS).collect();
+    let tags: Vec<&str> = tags.filter(|tag| !tag.is_empty()).take(MAX_TAGS).collect();
     if !tags.is_empty() {
         let and = if first.tag.is_empty() { "and " } else { "" };
         line = line.plain(format!(" ({and}tag {})", tags.join(", ")));
@@ -105,7 +105,7 @@ fn table(timeline: &Timeline) -> Vec<Line> {
     }
     let mut lines = vec![Line::indented(name_width).add(DIM, times)];
 
-    let newest = &revisions[revisions.len().saturating_sub(MOST_REVISIONS)..];
+    let newest = &revisions[revisions.len().saturating_sub(MAX_REVISIONS)..];
     for (position, Share { revision_name, .. }) in newest.iter().enumerate() {
         let mut line = Line::indented(2).plain(revision_name).pad_to(name_width);
         for &step in &milestones {

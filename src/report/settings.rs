@@ -7,19 +7,19 @@ use super::effect::labelled;
 use super::impact;
 use super::style::{CHANGED, DIM, Line, words};
 use super::table::{Row, cut_to, table};
-use super::words::{MOST_NAMES, counted, distinct_titles};
+use super::words::{MAX_NAMES, counted, distinct_titles};
 use crate::diff::{Block, Impact, Member, SettingChange};
 use crate::kube::Key;
 
 /// The most lines for settings whose effective value is unchanged.
-const MOST_UNCHANGED: usize = 3;
+const MAX_UNCHANGED: usize = 3;
 
 pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
     let mut lines = Vec::new();
     for (settings, impact) in groups(block) {
         let mut rows = table(settings.iter().map(|it| row(it)).collect(), 2, detail);
         if settings[0].is_equivalent() && detail < Detail::Full {
-            cut_to(&mut rows, MOST_UNCHANGED, 2);
+            cut_to(&mut rows, MAX_UNCHANGED, 2);
         }
         lines.extend(rows);
         lines.push(Line::indented(4).join(impact));
@@ -93,8 +93,8 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
             line.unescaped(" (checked one setting at a time)")
         }
         0 => line,
-        all if all == named(impact).len() => line.emphasize(CHANGED, ", whose pods restart"),
-        some => line.emphasize(CHANGED, format!(", of which {some} restart")),
+        all if all == named(impact).len() => line.add_unescaped(CHANGED, ", whose pods restart"),
+        some => line.add_unescaped(CHANGED, format!(", of which {some} restart")),
     }
 }
 
@@ -126,7 +126,7 @@ fn extent(impact: &Impact, edited: &[Member]) -> Line {
         });
     }
     let titles = distinct_titles(named(impact));
-    let line = words(format!("{}: ", counted(named(impact)))).names(DIM, &titles, MOST_NAMES);
+    let line = words(format!("{}: ", counted(named(impact)))).names(DIM, &titles, MAX_NAMES);
     if may_affect_edited {
         let others = counted(edited.iter().map(|it| &it.section.parent));
         return line.unescaped(format!(", in addition to {others} that the change edits"));

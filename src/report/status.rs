@@ -10,10 +10,10 @@ use crate::diagnostic::{shortened, split_list};
 use crate::redact;
 use crate::status::{ClusterStatus, DumpKind, Id, Progress, State, Verdict};
 
-const MOST_CAUSES: usize = 10;
-/// With more trees than this, each finished tree gets one line. Trees beyond `MOST_LISTED` are only counted.
-const MOST_IN_FULL: usize = 10;
-const MOST_LISTED: usize = 50;
+const MAX_CAUSES: usize = 10;
+/// With more trees than this, each finished tree gets one line. Trees beyond `MAX_LISTED` are only counted.
+const MAX_IN_FULL: usize = 10;
+const MAX_LISTED: usize = 50;
 /// A container's termination message can be 4 KB long.
 const LONGEST_MESSAGE: usize = 400;
 const WIDEST_COLUMN: usize = 60;
@@ -22,10 +22,10 @@ const BAR_WIDTH: i64 = 20;
 pub(crate) fn lines(status: &ClusterStatus) -> Vec<Line> {
     let forest = Forest::of(status);
     let mut lines = causes(status);
-    let is_long = forest.roots.len() > MOST_IN_FULL;
+    let is_long = forest.roots.len() > MAX_IN_FULL;
     // Consecutive one-row trees are laid out together, so that their columns line up.
     let mut single_rows = Vec::new();
-    let (listed, rest) = split_list(&forest.roots, MOST_LISTED);
+    let (listed, rest) = split_list(&forest.roots, MAX_LISTED);
     for (state, root) in listed {
         let mut rows = Vec::new();
         forest.add_rows(root, "", "", &mut rows);
@@ -70,7 +70,7 @@ pub(crate) fn progress(status: &ClusterStatus) -> String {
 fn causes(status: &ClusterStatus) -> Vec<Line> {
     let causes = status.causes();
     let mut lines = Vec::new();
-    let (listed, rest) = split_list(&causes, MOST_CAUSES);
+    let (listed, rest) = split_list(&causes, MAX_CAUSES);
     for cause in listed {
         let word = match cause.state {
             State::Failed => "Failed",

@@ -41,8 +41,8 @@ impl Line {
     }
 
     /// Like [`words`], with a style.
-    pub(super) fn emphasized(style: Style, words: impl AsRef<str>) -> Self {
-        Self::default().emphasize(style, words)
+    pub(super) fn styled_unescaped(style: Style, words: impl AsRef<str>) -> Self {
+        Self::default().add_unescaped(style, words)
     }
 
     pub(crate) fn indented(columns: usize) -> Self {
@@ -65,11 +65,11 @@ impl Line {
 
     /// Adds text that must contain no user input, since Markdown output does not escape it.
     pub(crate) fn unescaped(self, words: impl AsRef<str>) -> Self {
-        self.emphasize(PLAIN, words)
+        self.add_unescaped(PLAIN, words)
     }
 
     /// Like `unescaped`, with a style.
-    pub(crate) fn emphasize(self, style: Style, words: impl AsRef<str>) -> Self {
+    pub(crate) fn add_unescaped(self, style: Style, words: impl AsRef<str>) -> Self {
         self.push(style, words.as_ref(), true)
     }
 

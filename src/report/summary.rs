@@ -10,7 +10,7 @@ use crate::diagnostic::{
 use crate::diff::{Coverage, FileState, FullCoverage, Outcome, Review, Verdict};
 use crate::plan::{Baseline, Plan};
 
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 
 /// The last line of `diff`, which counts objects.
 pub(super) fn of_diff(outcome: &Outcome) -> String {
@@ -61,12 +61,12 @@ pub(super) fn only_unplanned(outcome: &Outcome) -> Option<String> {
         return None;
     };
     let names = Vec::from_iter(outcome.coverage.as_ref()?.with_state(FileState::NotPlanned));
-    (!names.is_empty()).then(|| format!("Not planned: {}.", some_of(&names, MOST_NAMES)))
+    (!names.is_empty()).then(|| format!("Not planned: {}.", some_of(&names, MAX_NAMES)))
 }
 
 fn unread_files(coverage: FullCoverage, show: fn(&str) -> String) -> Option<String> {
     let names: Vec<String> = coverage.unread().into_iter().map(show).collect();
-    let listed = some_of(&names, MOST_NAMES);
+    let listed = some_of(&names, MAX_NAMES);
     (!names.is_empty()).then(|| format!("Changed, and used by no build: {listed}."))
 }
 

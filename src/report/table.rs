@@ -9,7 +9,7 @@ use crate::diagnostic::number_to_list;
 use crate::source::Place;
 use crate::value::Value;
 
-pub(super) const MOST_ROWS: usize = 25;
+pub(super) const MAX_ROWS: usize = 25;
 /// A longer label does not widen the column.
 const WIDEST_LABEL: usize = 84;
 /// A longer file name becomes a heading, and is not repeated on each row.
@@ -69,7 +69,7 @@ impl<'a> Row<'a> {
 pub(super) fn table(mut rows: Vec<Row>, indent: usize, detail: Detail) -> Vec<Line> {
     let total = rows.len();
     if detail < Detail::Full {
-        rows.truncate(number_to_list(total, MOST_ROWS));
+        rows.truncate(number_to_list(total, MAX_ROWS));
     }
     let cut = total - rows.len();
     let is_by_file = repeats_a_long_file(&rows);
@@ -125,7 +125,7 @@ pub(super) fn cut_to(lines: &mut Vec<Line>, most: usize, indent: usize) {
     let rest = lines.split_off(number_to_list(lines.len(), most)).len();
     if rest > 0 {
         let notice = format!("… {rest} more; see --detail full");
-        lines.push(Line::indented(indent).emphasize(DIM, notice));
+        lines.push(Line::indented(indent).add_unescaped(DIM, notice));
     }
 }
 

@@ -10,8 +10,8 @@ use crate::redact::Redacted;
 
 /// With at least this many routine changes, they are shown as a compact list.
 const FEWEST_LISTED: usize = 3;
-const MOST_LISTED: usize = 30;
-const MOST_EDITS: usize = 4;
+const MAX_LISTED: usize = 30;
+const MAX_EDITS: usize = 4;
 
 pub fn lines(outcome: &Redacted<Outcome>, detail: Detail) -> Vec<Line> {
     [opening(outcome), changes(outcome, detail), ending(outcome)].concat()
@@ -68,7 +68,7 @@ fn paragraphs(blocks: &[Block], detail: Detail) -> Vec<Vec<Line>> {
     let is_short = |block: &&Block| {
         let edits = block.is_routine().then(|| layout::edits(block.first()));
         let mut values = edits.iter().flatten().map(|it| it.shown(detail));
-        values.all(|it| it.below.is_empty()) && edits.is_some_and(|it| it.len() <= MOST_EDITS)
+        values.all(|it| it.below.is_empty()) && edits.is_some_and(|it| it.len() <= MAX_EDITS)
     };
     let (routine, others): (Vec<&Block>, Vec<&Block>) = blocks.iter().partition(is_short);
     if detail == Detail::Full || routine.len() < FEWEST_LISTED {
@@ -99,7 +99,7 @@ fn list(blocks: &[&Block]) -> Vec<Line> {
         }
     }
     let mut lines = columns(rows, 2);
-    cut_to(&mut lines, MOST_LISTED, 2);
+    cut_to(&mut lines, MAX_LISTED, 2);
     let heading = Line::styled(BOLD, "New revisions that get all the traffic");
     [vec![heading], lines].concat()
 }

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::detail::Detail;
-use super::effect::{Effect, MOST_IN_FULL, alarm, merged, merged_beyond};
+use super::effect::{Effect, MAX_IN_FULL, alarm, merged, merged_beyond};
 use super::style::{ADDED, ALARM, DIM, Line, REMOVED};
 use crate::diff::{Member, RiskKind, Section, Url};
 
-const MOST_NEW_AND_PUBLIC: usize = 20;
+const MAX_NEW_AND_PUBLIC: usize = 20;
 
 pub(super) fn effects(members: &[Member], detail: Detail) -> Vec<Effect> {
     let those = |is_wanted: fn(&Url) -> bool, most: usize| {
@@ -20,9 +20,9 @@ pub(super) fn effects(members: &[Member], detail: Detail) -> Vec<Effect> {
         })
     };
     let effects = [
-        those(|url| !url.is_gained, MOST_IN_FULL),
-        those(Url::is_new_and_public, MOST_NEW_AND_PUBLIC),
-        those(|url| url.is_gained && !url.is_public, MOST_IN_FULL / 2),
+        those(|url| !url.is_gained, MAX_IN_FULL),
+        those(Url::is_new_and_public, MAX_NEW_AND_PUBLIC),
+        those(|url| url.is_gained && !url.is_public, MAX_IN_FULL / 2),
         merged(members, "url", detail, scheme_changes),
         merged(members, "exposure", detail, exposure),
     ];
@@ -34,7 +34,7 @@ fn line(url: &Url) -> Line {
         true => (ADDED, "+ "),
         false => (REMOVED, "- "),
     };
-    let line = Line::emphasized(style, mark).add(style, &url.url);
+    let line = Line::styled_unescaped(style, mark).add(style, &url.url);
     if url.becomes_public() {
         alarm(line, "becomes public", ": it was cluster-local")
     } else if url.is_new_and_public() {
@@ -42,7 +42,7 @@ fn line(url: &Url) -> Line {
     } else if url.is_public {
         line
     } else {
-        line.emphasize(DIM, "  (cluster-local)")
+        line.add_unescaped(DIM, "  (cluster-local)")
     }
 }
 
@@ -59,7 +59,7 @@ fn exposure(member: &Member) -> Vec<Line> {
     let Section { urls, targets, .. } = member.section;
     let is_shown =
         urls.iter().any(Url::is_new_and_public) || targets.iter().any(|it| it.becomes_public);
-    let line = Line::emphasized(ALARM, "public");
+    let line = Line::styled_unescaped(ALARM, "public");
     let risk = member.risk(RiskKind::Public).filter(|_| !is_shown);
     Vec::from_iter(risk.map(|risk| match risk.details.len() {
         0 => line.unescaped(" if the cluster has a domain, since it is not labelled cluster-local"),

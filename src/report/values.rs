@@ -20,7 +20,7 @@ const LONGEST_LONE_VALUE: usize = 90;
 /// How much unchanged text is kept around a change, in characters or in lines.
 const CONTEXT_CHARS: usize = 40;
 const CONTEXT_LINES: usize = 2;
-const MOST_LINES: usize = 20;
+const MAX_LINES: usize = 20;
 const LONGEST_LINE: usize = 200;
 /// `sha256:` and twelve digits.
 const SHORT_DIGEST: usize = 19;
@@ -50,8 +50,8 @@ pub(super) fn show(label: &str, before: &Value, after: &Value, detail: Detail) -
     } else {
         changed(before, after, is_image, detail)
     };
-    if detail < Detail::Full && shown.below.len() > MOST_LINES {
-        let cut = shown.below.split_off(MOST_LINES - 1).len();
+    if detail < Detail::Full && shown.below.len() > MAX_LINES {
+        let cut = shown.below.split_off(MAX_LINES - 1).len();
         shown
             .below
             .push(Line::styled(DIM, format!("… {cut} more lines")));

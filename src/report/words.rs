@@ -11,7 +11,7 @@ use crate::diff::{Action, Change};
 use crate::kube::duration::Duration;
 use crate::kube::{Key, Kind};
 
-pub(super) const MOST_NAMES: usize = 5;
+pub(super) const MAX_NAMES: usize = 5;
 /// The column at which a list of names wraps.
 const WIDTH: usize = 110;
 

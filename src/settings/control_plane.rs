@@ -92,6 +92,6 @@ fn issuer(reader: &mut Reader, key: &'static str) -> Option<IssuerRef> {
             place,
         });
     };
-    reader.misread(key, &problem, help);
+    reader.warn_unintended(key, &problem, help);
     None
 }

@@ -149,7 +149,7 @@ fn unresolved_registries(reader: &mut Reader) -> BTreeSet<Text> {
             "lists {}, which can never match an image's registry",
             quote(entry)
         );
-        reader.misread(key, &problem, &help);
+        reader.warn_unintended(key, &problem, &help);
     }
     registries
 }

@@ -47,7 +47,7 @@ impl Domains {
                     quote(conflicting)
                 );
                 let help = "give each domain a `selector` of its own; a DomainMapping gives a Service a second host";
-                reader.misread(domain, &problem, help);
+                reader.warn_unintended(domain, &problem, help);
             }
             selectors.add(domain.clone(), entry.labels);
         }
@@ -139,7 +139,7 @@ impl Entry {
                 "has {} but no selector, so Knative uses the domain for every Route",
                 quote(unknown)
             );
-            reader.misread(
+            reader.warn_unintended(
                 domain,
                 &problem,
                 "write `selector:`, with the labels indented below it",

@@ -73,12 +73,12 @@ pub(super) fn is_operators_deployment(deployment: &Value) -> bool {
 
 /// Without a version in its spec, the operator installs the newest that it has, and says which in its status.
 fn operators_field(operator: &Value) -> Option<FieldPath> {
-    let has_credential_word = |part: &&str| {
+    let has_explicit_version = |part: &&str| {
         let version = &operator[*part]["version"];
         let is_open = |text: &str| text.is_empty() || text.eq_ignore_ascii_case("latest");
         version.exists() && !version.as_str().is_some_and(is_open)
     };
-    let part = ["spec", "status"].into_iter().find(has_credential_word)?;
+    let part = ["spec", "status"].into_iter().find(has_explicit_version)?;
     Some(FieldPath::of(&[part, "version"]))
 }
 

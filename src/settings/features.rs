@@ -140,7 +140,7 @@ impl Features {
         for (feature, needed) in PREREQUISITES {
             if features.is_enabled(feature) && features.flag(needed) == Flag::Disabled {
                 let problem = format!("does nothing without `{}`", needed.key());
-                reader.misread(feature.key(), &problem, "enable that flag too");
+                reader.warn_unintended(feature.key(), &problem, "enable that flag too");
             }
         }
         features

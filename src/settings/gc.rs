@@ -41,7 +41,7 @@ impl GcSettings {
             if is_own && max == Some(min) {
                 let problem = format!("does nothing while `{MAX_KEY}` equals `{MIN_KEY}`");
                 let help = "raise the maximum; Revisions are deleted by age only while their number is between the minimum and the maximum";
-                reader.misread(key, &problem, help);
+                reader.warn_unintended(key, &problem, help);
             }
             period
         };

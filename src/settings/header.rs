@@ -29,7 +29,10 @@ pub(crate) fn misspelt_key(manifest: &Manifest) -> Option<Key> {
 }
 
 /// The diagnostic for a wrong `apiVersion` or `kind`. `release` is None if it is unknown.
-pub(crate) fn wrong_header(manifest: &Manifest, release: Option<&Release>) -> Option<Diagnostic> {
+pub(crate) fn wrong_type_meta(
+    manifest: &Manifest,
+    release: Option<&Release>,
+) -> Option<Diagnostic> {
     let kind = meant_kind(manifest)?;
     let (field, right) = if manifest.body["kind"].str() == kind.name() {
         ("apiVersion", kind.api_version())

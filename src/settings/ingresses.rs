@@ -137,7 +137,7 @@ pub(super) fn check_kourier(reader: &mut Reader) {
             .find(&[key])
             .is_some_and(|(_, name)| name.contains('/'))
         {
-            reader.misread(
+            reader.warn_unintended(
                 key,
                 "has a `/`, which is not allowed in a Secret's name",
                 "write the name alone",
@@ -176,7 +176,7 @@ fn check_yaml(reader: &mut Reader, key: &'static str, wanted: &str, fits: impl F
 
 fn refused(reader: &mut Reader, key: &str, problem: &str, help: &str) {
     if !reader.has_wrong_type(key) {
-        reader.misread(
+        reader.warn_unintended(
             key,
             &format!("{problem}, so the ingress refuses the whole ConfigMap"),
             help,

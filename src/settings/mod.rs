@@ -42,10 +42,10 @@ pub(crate) use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, ver
 pub use features::Feature;
 pub(crate) use features::{Features, Flag, SecureDefaults};
 pub(crate) use gc::GcSettings;
-pub(crate) use header::{misspelt_key, wrong_header};
+pub(crate) use header::{misspelt_key, wrong_type_meta};
 pub(crate) use ineffective::{ingress_not_chosen, ingress_not_installed};
 pub(crate) use names::all as config_map_names;
-pub(crate) use names::{CONFIG_GC, is_modelled, is_only_servings};
+pub(crate) use names::{CONFIG_GC, is_modelled, is_unique_to_serving};
 pub(crate) use network::{HttpProtocol, Network};
 pub(crate) use observability::{Logging, Observability};
 pub(crate) use queue_image::dropped_queue_image;

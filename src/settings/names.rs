@@ -72,7 +72,7 @@ pub(crate) fn is_modelled(name: &str) -> bool {
 }
 
 /// Like [`is_modelled`], but without the names that other products use too.
-pub(crate) fn is_only_servings(name: &str) -> bool {
+pub(crate) fn is_unique_to_serving(name: &str) -> bool {
     is_modelled(name) && !COMMON.contains(&name)
 }
 

@@ -99,7 +99,7 @@ impl Network {
         } else if !self.external_domain_tls {
             let problem =
                 "makes Certificates that no Route uses, since `external-domain-tls` is off";
-            reader.misread(
+            reader.warn_unintended(
                 WILDCARD_SELECTOR,
                 problem,
                 "also set `external-domain-tls: Enabled`",
@@ -128,7 +128,7 @@ fn ingress_class(reader: &mut Reader) -> Option<Text> {
             "is {}, which is not the class of any Knative ingress",
             quote(class)
         );
-        reader.misread(key, &problem, &format!("did you mean `{}`?", meant.class));
+        reader.warn_unintended(key, &problem, &format!("did you mean `{}`?", meant.class));
     }
     Some(class.into())
 }
@@ -163,7 +163,7 @@ fn wildcard_namespaces(reader: &mut Reader) -> Option<LabelSelector> {
     } else if selector.is_empty() && !written.map().is_empty() {
         let problem = "requires no label, so every namespace gets wildcard Certificates";
         let help = "write the labels under `matchLabels`, or `{}` if all namespaces are meant";
-        reader.misread(WILDCARD_SELECTOR, problem, help);
+        reader.warn_unintended(WILDCARD_SELECTOR, problem, help);
     }
     Some(selector)
 }

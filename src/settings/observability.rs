@@ -121,10 +121,10 @@ impl Observability {
         let help = "also set `logging.enable-request-log: \"true\"`";
         let template = &self.request_log_template;
         if !template.is_empty() && !template.starts_with(REQUEST_LOG_START) {
-            reader.misread(REQUEST_LOG_TEMPLATE, problem, help);
+            reader.warn_unintended(REQUEST_LOG_TEMPLATE, problem, help);
         }
         if self.logs_probes {
-            reader.misread("logging.enable-probe-request-log", problem, help);
+            reader.warn_unintended("logging.enable-probe-request-log", problem, help);
         }
     }
 

@@ -385,7 +385,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Warns of a key that Knative reads, but that does not do what its author meant. `problem` is as in `invalid`.
-    pub(crate) fn misread(&mut self, key: &str, problem: &str, help: &str) {
+    pub(crate) fn warn_unintended(&mut self, key: &str, problem: &str, help: &str) {
         let message = format!("{} in `{}` {problem}", quote(key), self.name);
         self.report(
             key,

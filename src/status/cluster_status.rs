@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::dump::Dump;
-use super::id::{DumpKind, Id, is_plain};
+use super::id::{DumpKind, Id, is_shell_safe};
 use super::verdict::{State, Verdict};
 use super::{function, managed_resource, serving, workload};
 use crate::diagnostic::{Code, Diagnostic, quote};
@@ -119,7 +119,7 @@ impl ClusterStatus {
         }
         let mut warnings = Vec::new();
         for (namespace, kinds) in by_namespace {
-            let scope = if !namespace.is_empty() && is_plain(namespace) {
+            let scope = if !namespace.is_empty() && is_shell_safe(namespace) {
                 format!("-n {namespace}")
             } else {
                 "-A".into()

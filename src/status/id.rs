@@ -122,7 +122,7 @@ impl fmt::Display for Id {
 }
 
 /// Whether a name is safe in a command that the user is to paste into a shell.
-pub(super) fn is_plain(name: &str) -> bool {
+pub(super) fn is_shell_safe(name: &str) -> bool {
     name.chars()
         .all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.'))
 }

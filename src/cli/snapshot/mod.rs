@@ -23,7 +23,7 @@ use layout::Files;
 
 const DEFAULT_FOLDER: &str = "snapshots";
 /// Further files are only counted. `git status` lists them.
-const MOST_FILES_SHOWN: usize = 40;
+const MAX_FILES_SHOWN: usize = 40;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -249,7 +249,7 @@ fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
 }
 
 fn listing(args: &Args, edits: &[Edit]) -> Vec<Line> {
-    let (listed, rest) = split_list(edits, MOST_FILES_SHOWN);
+    let (listed, rest) = split_list(edits, MAX_FILES_SHOWN);
     let mut lines = Vec::new();
     for edit in listed {
         let action = match edit {

@@ -118,7 +118,7 @@ impl Watched {
             return Err(Diagnostic::error(Code::Syntax, message)
                 .help("give it the output of `kubectl get -o json`"));
         } else if kind.ends_with("List") && object.map().contains("items") {
-            self.take_list(object["items"].items());
+            self.apply_list(object["items"].items());
         } else if event != "BOOKMARK"
             && let Some(id) = Id::of(object)
         {
@@ -137,7 +137,7 @@ impl Watched {
 
     /// A list that shares an object with an earlier list is a newer result of the same query, so the objects that it
     /// lacks were deleted.
-    pub(crate) fn take_list(&mut self, items: &[Value]) {
+    pub(crate) fn apply_list(&mut self, items: &[Value]) {
         self.lists += 1;
         let mut replaced = FxHashSet::default();
         for item in items {

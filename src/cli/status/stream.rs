@@ -121,7 +121,7 @@ impl Stream {
             |place| vec![Diagnostic::error(Code::Syntax, "this is not UTF-8 text").at(place)];
         let objects = read_text(&Source::decode(&self.name, bytes).map_err(not_text)?)?;
         let mut state = self.state();
-        state.watched.take_list(&objects);
+        state.watched.apply_list(&objects);
         state.last_received = Some(Instant::now());
         Ok(())
     }

@@ -126,7 +126,7 @@ impl Lookup<'_, '_, '_> {
     fn absent(&mut self, key: Key, assumed_revision: Text) -> Result<Backend, Blocked> {
         if self.context.is_assumed_to_exist(&key) {
             let message = format!(
-                "your manifests do not create the {key}, so the cluster is assumed to have one. Its protocol is unknown, and is planned as HTTP/1, not h2c"
+                "your manifests do not create the {key}, so knplan assumes that it exists in the cluster, and that it serves HTTP/1 rather than h2c"
             );
             let note = Diagnostic::note(Code::AssumedReference, message);
             self.report(&key, note.help("pass --live to check it"));

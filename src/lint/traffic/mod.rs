@@ -17,7 +17,7 @@ use crate::value::{Text, Value};
 
 /// A placeholder for the Services in a message, until all are known. `quote` escapes it in users' text.
 const SERVICES: &str = "\0";
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 
 /// Whether an object decides which connections or requests a pod gets. knplan evaluates only Kubernetes' and Istio's.
 pub(crate) fn is_traffic_policy(manifest: &Manifest) -> bool {
@@ -172,7 +172,7 @@ impl<'a> Findings<'a> {
 
 fn list(names: impl Iterator<Item = String>) -> String {
     match Vec::from_iter(names) {
-        many if many.len() > MOST_NAMES => some_of(&many, MOST_NAMES),
+        many if many.len() > MAX_NAMES => some_of(&many, MAX_NAMES),
         few => all_of(&few),
     }
 }

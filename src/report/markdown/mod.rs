@@ -19,10 +19,10 @@ use page::{Page, Part, clipped, size};
 pub(crate) const DEFAULT_MAX_SIZE: usize = 65_536;
 /// Limits one diagnostic, so that it cannot crowd out the others.
 const LONGEST_LINE: usize = 600;
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 const HEAD: [&str; 3] = ["", "Change", "Effect"];
 /// Further rows go in a collapsed section, unless they have a risk.
-const MOST_ROWS: usize = 15;
+const MAX_ROWS: usize = 15;
 
 /// At most `max_size` characters. What does not fit is counted.
 pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: usize) -> String {
@@ -64,7 +64,7 @@ pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: us
         add_errors(&mut page, &errors, reserved);
     }
     let important = blocks.iter().filter(|it| it.has_risk() || it.is_settings());
-    let (shown, rest) = split_list(&cells, MOST_ROWS.max(important.count()));
+    let (shown, rest) = split_list(&cells, MAX_ROWS.max(important.count()));
     page.add_list(&table::rows(HEAD, shown), "table row", page.room() / 4);
     page.add_list(&table::rows(cost::HEAD, &totals), "total", page.room() / 4);
     page.add_folded(&table::rows(HEAD, rest), "table row", page.room() / 4);
@@ -91,7 +91,7 @@ fn error_heading(errors: &[DiagnosticGroup]) -> String {
         return format!("**{number}**");
     }
     let names: Vec<String> = names.iter().map(|name| code(name)).collect();
-    format!("**{number}** in {}", some_of(&names, MOST_NAMES))
+    format!("**{number}** in {}", some_of(&names, MAX_NAMES))
 }
 
 /// Adds the errors with their excerpts if all of them fit, and otherwise one line for each.

@@ -12,7 +12,7 @@ use crate::report::table::{Row, table};
 use crate::report::values::differing_words;
 use crate::report::{impact, layout, settings};
 
-const MOST_EDITS: usize = 6;
+const MAX_EDITS: usize = 6;
 const LONGEST_LABEL: usize = 200;
 
 /// The header is part of the first row, so that it is not printed if no row fits. An empty column is left out.
@@ -37,7 +37,7 @@ pub(super) fn rows<const N: usize>(head: [&str; N], cells: &[[String; N]]) -> Ve
 /// The three cells of a row: the objects, the edits, and the effects.
 pub(super) fn cells(block: &Block, detail: Detail) -> [String; 3] {
     let edits = edits(block);
-    let (listed, rest) = split_list(&edits, MOST_EDITS);
+    let (listed, rest) = split_list(&edits, MAX_EDITS);
     let mut changes = Vec::from_iter(listed.iter().map(edit));
     if !rest.is_empty() {
         changes.push(format!("and {} more", rest.len()));
@@ -46,7 +46,7 @@ pub(super) fn cells(block: &Block, detail: Detail) -> [String; 3] {
     if block.is_settings() {
         effects.extend(impact::effects(block, detail).iter().map(effect));
     } else {
-        changes.extend(layout::shown_for(block).map(|it| it.markdown()));
+        changes.extend(layout::first_member_note(block).map(|it| it.markdown()));
         // If the Revision's name is not shown, the traffic line already mentions the Revision.
         if !consequences::traffic_line_covers_revision(&block.members[0]) {
             effects.extend(consequences::revision(block).map(|it| it.markdown()));
@@ -71,7 +71,7 @@ fn effect((label, text): &Effect) -> String {
 /// The lines of a block that its row has no room for.
 pub(super) fn overflow(block: &Block) -> Vec<Line> {
     let mut rows = edits(block);
-    let rest = rows.split_off(number_to_list(rows.len(), MOST_EDITS));
+    let rest = rows.split_off(number_to_list(rows.len(), MAX_EDITS));
     rows.retain(|row| in_brief(row).is_none());
     rows.iter_mut().for_each(|row| row.note = None);
     rows.extend(rest);
@@ -88,7 +88,7 @@ fn subject(block: &Block) -> String {
         line = Line::default().names(PLAIN, &layout::titles(block), layout::most_names(block));
         match block.first().action {
             Some(Action::Add) => line = line.unescaped(" new"),
-            Some(Action::Delete) => line = line.unescaped(" ").emphasize(ALARM, "deleted"),
+            Some(Action::Delete) => line = line.unescaped(" ").add_unescaped(ALARM, "deleted"),
             _ => {}
         }
     }

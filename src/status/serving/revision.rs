@@ -15,7 +15,7 @@ use crate::readiness::revision::{
 };
 use crate::readiness::words::{because, pods};
 use crate::status::dump::Dump;
-use crate::status::id::is_plain;
+use crate::status::id::is_shell_safe;
 use crate::status::verdict::{NOT_IN_DUMP, State, Verdict};
 
 const RESOLVING_DIGESTS: &str = "ResolvingDigests";
@@ -192,11 +192,11 @@ fn explain_deadline(
 fn next_step(pod: &Pod) -> Option<String> {
     let namespace = &pod.metadata.namespace;
     let name = pod.name();
-    if !is_plain(namespace) || !is_plain(name) {
+    if !is_shell_safe(namespace) || !is_shell_safe(name) {
         return None;
     }
     match pod::crashed_container(pod) {
-        Some(container) if is_plain(&container.name) => Some(format!(
+        Some(container) if is_shell_safe(&container.name) => Some(format!(
             "see: kubectl logs -n {namespace} {name} -c {} --previous",
             container.name
         )),

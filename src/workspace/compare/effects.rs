@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{is_for_serving, path};
 use crate::kube::Manifest;
 use crate::lint::{delivers_events, is_issuer, is_traffic_policy};
-use crate::settings::{is_only_servings, may_be_settings, settings_among};
+use crate::settings::{is_unique_to_serving, may_be_settings, settings_among};
 use crate::value::FieldPath;
 use crate::workspace::inputs::has_kustomization_name;
 use crate::workspace::rendered::Rendered;
@@ -189,7 +189,7 @@ fn behind_lookup(pair: &Pair) -> Option<Unplanned> {
 fn misplaced_settings(pairs: &[Pair]) -> Vec<Unplanned> {
     let settings = LazyCell::new(|| settings_among(pairs.iter().flat_map(Pair::objects)));
     let is_misplaced = |it: &&Manifest| {
-        is_only_servings(it.name())
+        is_unique_to_serving(it.name())
             && may_be_settings(it)
             && !is_for_serving(it)
             && settings

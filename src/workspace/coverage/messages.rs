@@ -47,8 +47,8 @@ pub(crate) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
     diagnostics.extend((!remote.is_empty()).then(|| of_remotes(&remote)));
     if !without_knative.is_empty() {
         let files = count(without_knative.len(), "file");
-        let message =
-            files + " with no sign of Knative could not be fully checked; `knplan list` says why";
+        let message = files
+            + " could not be fully checked, probably unrelated to Knative; `knplan list` says why";
         diagnostics.push(Diagnostic::note(Code::NotPlanned, message));
     }
     diagnostics

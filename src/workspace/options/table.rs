@@ -213,7 +213,7 @@ impl Table {
             other => other.describe(),
         };
         let message = format!("`{}` cannot take {found} here", path.last_key());
-        let help = "write a plain value, in quotes if it has a `: ` in it";
+        let help = "write a string, and quote it if it contains `: `";
         self.refuse(self.origin.value(path), message, help);
         None
     }

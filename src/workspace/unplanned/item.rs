@@ -8,7 +8,7 @@ use crate::source::Place;
 use crate::workspace::inputs::PathPatterns;
 
 /// A message names this many files, and counts the rest.
-const MOST_NAMES: usize = 5;
+const MAX_NAMES: usize = 5;
 
 #[derive(Clone)]
 pub(crate) struct Unplanned {
@@ -149,5 +149,5 @@ impl Unplanned {
 
 /// "a, b, c and 4 more".
 pub(crate) fn some_of(names: &BTreeSet<impl AsRef<str>>) -> String {
-    crate::diagnostic::some_of(&Vec::from_iter(names), MOST_NAMES)
+    crate::diagnostic::some_of(&Vec::from_iter(names), MAX_NAMES)
 }

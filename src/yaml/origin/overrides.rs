@@ -25,7 +25,7 @@ const IDENTIFYING_KEYS: [&str; 9] = [
 ];
 
 /// A word in more leaves than this does not distinguish them, and trying them all for each field would be quadratic.
-const MOST_LEAVES_PER_WORD: usize = 100;
+const MAX_LEAVES_PER_WORD: usize = 100;
 
 /// Whether the leaf is referred to by name, and whether it is the end of the value. A higher score is a better match.
 type Score = (bool, bool);
@@ -101,7 +101,7 @@ impl Leaves {
                 .flat_map(|it| words(it))
             {
                 let positions = by_word.entry(word.to_owned()).or_default();
-                if positions.len() < MOST_LEAVES_PER_WORD && positions.last() != Some(&position) {
+                if positions.len() < MAX_LEAVES_PER_WORD && positions.last() != Some(&position) {
                     positions.push(position);
                 }
             }

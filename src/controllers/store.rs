@@ -82,7 +82,7 @@ pub(super) struct Store<'a> {
     /// Both by [`Id`].
     keys: Vec<Key>,
     slots: Vec<Slot>,
-    /// The slots that have got a `decoded` or an `origin` since the last flush.
+    /// The slots that have got a `decoded` or a `built_from` since the last flush.
     in_use: Vec<Id>,
     /// The next object of a kind mostly has the same conditions.
     last_conditions: FxHashMap<Kind, Last<Conditions>>,

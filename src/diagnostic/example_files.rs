@@ -10,11 +10,14 @@ macro_rules! lines {
 /// The smallest Service, and then these lines. Their indentation decides what they belong to.
 macro_rules! service {
     ($($line:literal),* $(,)?) => {
+        service![name: "hello" $(, $line)*]
+    };
+    (name: $name:literal $(, $line:literal)* $(,)?) => {
         concat!(
             "apiVersion: serving.knative.dev/v1\n",
             "kind: Service\n",
             "metadata:\n",
-            "  name: hello\n",
+            "  name: ", $name, "\n",
             "spec:\n",
             "  template:\n",
             "    spec:\n",

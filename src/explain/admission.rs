@@ -89,20 +89,7 @@ pub(super) const INVALID_NAME: Explanation = Explanation {
         Names become parts of hosts and values of labels, so most may have only lower-case letters, digits and \
         `-`, and at most 63 of them. A template's own name must also start with the name of its Service or \
         Configuration and a `-`.",
-    example: Example::check(&[(
-        "service.yaml",
-        lines![
-            "apiVersion: serving.knative.dev/v1",
-            "kind: Service",
-            "metadata:",
-            "  name: hello_world",
-            "spec:",
-            "  template:",
-            "    spec:",
-            "      containers:",
-            "      - image: registry.example/hello:v1"
-        ],
-    )]),
+    example: Example::check(&[("service.yaml", service![name: "hello_world"])]),
     remedy: "Change the name. The message gives the rule for this kind of name.",
 };
 

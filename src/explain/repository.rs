@@ -28,20 +28,7 @@ pub(super) const NOT_PLANNED: Explanation = Explanation {
         anything, or is part of a build that fails or needs `--trust`. knplan has not checked the file. With \
         `--base`, a change to the file or to its inputs counts as a difference.\n\n\
         This is a note if the file does not seem to involve Knative.",
-    example: Example::check(&[(
-        "service.yaml",
-        lines![
-            "apiVersion: serving.knative.dev/v1",
-            "kind: Service",
-            "metadata:",
-            "  name: ${NAME}",
-            "spec:",
-            "  template:",
-            "    spec:",
-            "      containers:",
-            "      - image: registry.example/hello:v1"
-        ],
-    )]),
+    example: Example::check(&[("service.yaml", service![name: "${NAME}"])]),
     remedy: "\
         In `knplan.yaml`, give the command that renders a template under `build` and pass `--trust`, or list the \
         file under `exclude`. `knplan list` names each file with its reason.",
